@@ -1,0 +1,13 @@
+"""Array types shared by every package."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+#: A dense array or a SciPy CSR matrix.
+Matrix: TypeAlias = Any

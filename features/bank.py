@@ -1,0 +1,213 @@
+"""The bank: runs the families, names their columns and cross-fits those that use labels."""
+
+import hashlib
+import pkgutil
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from .archive import storable
+from .arrays import Floats, Ints
+from .crossfit import Blocks, cross_fit, narrow
+from .dataset import Dataset
+from .errors import InputError
+from .family import Column, Evidence, Family, Finding, Memory
+from .notices import Notice
+from .settings import FAMILIES, FeatureSettings
+from .target import Target
+
+#: Rows transformed at a time, which bounds the memory that text takes.
+CHUNK_ROWS = 50_000
+LISTED_TERMS = 200
+
+
+@storable
+@dataclass(frozen=True)
+class Feature:
+    """A column of the bank. `source` is the family's own name for what it yielded."""
+
+    name: str
+    description: str
+    family: str
+    source: str
+    uses_labels: bool = False
+
+
+@storable
+@dataclass(frozen=True)
+class TrainingMatrix:
+    """The training rows' bank: label-free columns, then label-using ones in several views.
+
+    Attributes:
+        plain: Of shape (columns, rows).
+        learned: Of shape (views, columns, rows), as `cross_fit` orders them.
+    """
+
+    plain: Floats
+    learned: Floats
+
+    def take(
+        self, hidden: int | None = None, rows: Ints | None = None, columns: Ints | None = None
+    ) -> Floats:
+        """Return (rows, columns) of the view that has seen no label of block `hidden`."""
+        view = self.learned[-1 if hidden is None or len(self.learned) == 1 else hidden]
+        every = [*self.plain, *view]
+        chosen = every if columns is None else [every[column] for column in columns]
+        return np.array([column if rows is None else column[rows] for column in chosen]).T
+
+
+@storable
+@dataclass(frozen=True)
+class Bank:
+    """Everything needed to compute the same features for new rows.
+
+    Attributes:
+        states: Each encoder's fit on all training rows, by family and evidence.
+        terms: The leading terms or blacklisted values of label-using features, with weights.
+    """
+
+    settings: FeatureSettings
+    seed: int
+    features: list[Feature] = field(default_factory=list)
+    learned: dict[Hashable, Any] = field(default_factory=dict)
+    states: dict[tuple[str, str], Any] = field(default_factory=dict)
+    terms: dict[str, dict[str, float]] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def transform(self, data: Dataset, jobs: int = 1) -> Floats:
+        """Return the bank of new rows, of shape (rows, features)."""
+        return np.concatenate(list(self.chunks(data, jobs)))
+
+    def chunks(self, data: Dataset, jobs: int = 1) -> Iterator[Floats]:
+        """Yield the bank of new rows, some rows at a time."""
+        places: dict[tuple[str, str], list[int]] = {}
+        for place, feature in enumerate(self.features):
+            places.setdefault((feature.family, feature.source), []).append(place)
+        memory = Memory(self.settings, self.seed, jobs, training=False, learned=self.learned)
+        # Every chunk would pass over the whole of each event table.
+        step = max(data.rows, 1) if data.events else CHUNK_ROWS
+        for start in range(0, max(data.rows, 1), step):
+            chunk = data.slice(start, step)
+            matrix = np.empty((len(self.features), chunk.rows), np.float32)
+            for key, item in _run_families(chunk, memory) if chunk.rows else ():
+                if isinstance(item, Column) and key in places:
+                    matrix[places[key][0]] = narrow(item.values)
+                elif isinstance(item, Evidence) and key in places:
+                    values = item.encoder.apply(self.states[key], item.matrix)
+                    matrix[places[key]] = narrow(values).T
+            yield matrix.T
+
+
+def build_bank(
+    data: Dataset,
+    target: Target | None,
+    blocks: Blocks,
+    settings: FeatureSettings,
+    *,
+    nested: bool = True,
+    seed: int = 0,
+    jobs: int = 1,
+) -> tuple[Bank, TrainingMatrix]:
+    """Fit a bank to the training rows. With no target, label-using features are left out.
+
+    Label-free columns that are constant, or that repeat an earlier one, are dropped.
+    """
+    bank = Bank(settings, seed)
+    plain: dict[bytes, tuple[Feature, Floats]] = {}
+    learned: list[tuple[Feature, Floats]] = []
+    taken: set[str] = set()
+    # BLAS sums in another order on more threads, and results must not depend on `jobs`.
+    with threadpool_limits(1):
+        for key, item in _run_families(data, Memory(settings, seed, jobs, learned=bank.learned)):
+            if isinstance(item, Notice):
+                bank.notices.append(item)
+            elif isinstance(item, Finding):
+                bank.findings.append(item)
+            elif isinstance(item, Column):
+                values = _checked(item, data.rows)
+                digest = hashlib.sha1(values.data, usedforsecurity=False).digest()
+                if _varies(values) and digest not in plain:
+                    name = unique_name(item.name, taken)
+                    plain[digest] = Feature(name, item.description, *key), values
+            elif target is not None:
+                views, bank.states[key] = cross_fit(item, target, blocks, nested)
+                for place, output in enumerate(item.encoder.outputs(item.name, target)):
+                    feature = Feature(unique_name(output, taken), item.description, *key, True)
+                    learned.append((feature, views[:, place]))
+                if terms := _leading_terms(item, bank.states[key]):
+                    bank.terms[item.name] = terms
+    for table in (data, *data.events):
+        table.forget()
+    if not plain and not learned:
+        raise InputError(
+            "No usable column: every column is constant, empty, dropped or an id. "
+            "Add a column that varies, or set its type under `types`."
+        )
+    bank.features.extend(feature for feature, _ in [*plain.values(), *learned])
+    return bank, TrainingMatrix(
+        _stack([values for _, values in plain.values()], (0, data.rows), axis=0),
+        _stack([values for _, values in learned], (1, 0, data.rows), axis=1),
+    )
+
+
+def unique_name(name: str, taken: set[str]) -> str:
+    """Return `name`, numbered if it is in `taken`, and add the result to `taken`."""
+    unique, number = name, 1
+    while unique in taken:
+        number += 1
+        unique = f"{name} #{number}"
+    taken.add(unique)
+    return unique
+
+
+def _run_families(
+    data: Dataset, memory: Memory
+) -> Iterator[tuple[tuple[str, str], Column | Evidence | Notice | Finding]]:
+    """Yield all that the families do, each with a key that is the same on any rows."""
+    present = {*data.kinds.values(), *(["events"] if data.events else [])}
+    families: list[tuple[str, Family]] = [
+        (name, pkgutil.resolve_name(f"{__package__}.{FAMILIES[name].path}"))
+        for name in memory.settings.families()
+        if present.intersection(FAMILIES[name].needs)
+    ]
+    names = set(FAMILIES)
+    for family in memory.settings.custom:
+        families.append((unique_name(getattr(family, "__name__", "custom"), names), family))
+    for name, family in families:
+        sources: set[str] = set()
+        for item in family(data, memory):
+            named = isinstance(item, Column | Evidence)
+            yield (name, unique_name(item.name, sources) if named else ""), item  # type: ignore[union-attr]
+
+
+def _checked(column: Column, rows: int) -> Floats:
+    values = narrow(column.values)
+    if values.shape != (rows,):
+        raise InputError(
+            f"Feature {column.name!r} has shape {values.shape}. Give one value for each of the "
+            f"{rows} rows."
+        )
+    return values
+
+
+def _varies(values: Floats) -> bool:
+    return not ((values == values[0]).all() or np.isnan(values).all())
+
+
+def _stack(columns: list[Floats], empty: tuple[int, ...], axis: int) -> Floats:
+    return np.stack(columns, axis) if columns else np.empty(empty, np.float32)
+
+
+def _leading_terms(evidence: Evidence, state: Any) -> dict[str, float]:
+    if evidence.terms is None or (weights := evidence.encoder.leading(state)) is None:
+        return {}
+    leaders = np.argsort(-np.abs(weights), kind="stable")[:LISTED_TERMS]
+    return {evidence.terms[int(i)]: float(weights[i]) for i in leaders if weights[i]}

@@ -1,0 +1,1 @@
+"""Families for numbers, categories, dates, coordinates and missing values."""

@@ -1,0 +1,1 @@
+"""The only code in the bank that reads labels."""

@@ -1,0 +1,14 @@
+"""Things a user should know that do not stop the work."""
+
+from dataclasses import dataclass
+
+from .archive import storable
+
+
+@storable
+@dataclass(frozen=True)
+class Notice:
+    """One or two plain sentences. A prominent notice means that the score may mislead."""
+
+    text: str
+    prominent: bool = False

@@ -1,0 +1,54 @@
+"""What a user says about their tables."""
+
+from typing import Any
+
+from pydantic import Field
+
+from ..dataset import Kind
+from ..options import Options
+from ..target import Task
+
+
+class TableSpec(Options):
+    """What every table takes."""
+
+    drop: list[str] = Field(default_factory=list)
+    types: dict[str, Kind] = Field(default_factory=dict)
+    formats: dict[str, str] = Field(default_factory=dict)
+
+
+class DataSpec(TableSpec):
+    """The `[data]` table of a study file. `train` and `test` are paths or frames."""
+
+    train: Any
+    test: Any = None
+    target: str | None = None
+    id: str | None = None
+    test_id: str | None = None
+    pairs: list[tuple[str, str]] = Field(default_factory=list)
+    task: Task | None = None
+    positive: Any = None
+    weight: str | None = None
+
+
+class KeySpec(Options):
+    """A key that the two tables name differently."""
+
+    parent: str
+    child: str
+
+
+class LookupSpec(TableSpec):
+    """A many-to-one table. `path` is a path or a frame; `name` defaults to the file's stem."""
+
+    path: Any
+    key: str | KeySpec | None = None
+    parent: str | None = None
+    name: str | None = None
+
+
+class EventSpec(LookupSpec):
+    """A one-to-many table. With no `key`, both the key and the time column are inferred."""
+
+    time: str | None = None
+    cutoff: str | None = None

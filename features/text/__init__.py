@@ -1,0 +1,1 @@
+"""Families for text and pairs of texts."""

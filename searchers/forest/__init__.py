@@ -1,0 +1,1 @@
+"""The compiled histogram forest that scores subsets and serves as a member."""

@@ -1,0 +1,72 @@
+"""How a model is validated, searched for and put together."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from ..features.archive import storable
+from ..features.options import Options
+from ..features.settings import FeatureSettings
+
+
+@storable
+class ValidationSettings(Options):
+    """The `[validation]` table. `metric` is a name, a scikit-learn scorer or a `Metric`.
+
+    `folds` is a number of folds, or the column that gives each row's fold.
+    """
+
+    metric: Any = None
+    folds: Annotated[int, Field(ge=2)] | str = 5
+    group: str | list[str] | None = None
+    time: str | None = None
+    class_weight: Literal["balanced"] | dict[Any, PositiveFloat] | None = None
+
+    def group_columns(self) -> list[str]:
+        return [self.group] if isinstance(self.group, str) else self.group or []
+
+    def columns(self) -> list[str]:
+        """The columns of the main table that validation reads."""
+        others = [name for name in (self.time, self.folds) if isinstance(name, str)]
+        return [*self.group_columns(), *others]
+
+
+@storable
+class SearchSettings(Options):
+    """The `[search]` table, less its budget and storage.
+
+    A learner is a name, a `Learner` or a scikit-learn estimator. `scorer` is the learner that
+    annealing optimises. `sampler` is the name of an Optuna sampler, or a function from a seed
+    to one.
+    """
+
+    searchers: list[Literal["annealing", "optuna"]] = Field(["annealing", "optuna"], min_length=1)
+    sizes: list[PositiveInt] = Field([6, 9, 12, 15, 18], min_length=1)
+    replacement: bool = True
+    seed: int = Field(0, ge=0)
+    learners: list[Any] = Field(["forest", "xgboost", "kernel_ridge", "linear"], min_length=1)
+    scorer: Any = "forest"
+    sampler: Any = "TPESampler"
+    summaries: bool = True
+    prune: bool = True
+    steps: PositiveInt = 120
+    proposals: Literal["importance", "uniform"] = "importance"
+
+
+@storable
+class EnsembleSettings(Options):
+    """The `[ensemble]` table. `calibrated` takes class weights back out of the probabilities."""
+
+    members: PositiveInt = 75
+    selection: Literal["complementary", "top"] = "complementary"
+    calibrated: bool = True
+
+
+@storable
+class Settings(Options):
+    """Everything that decides a model, but for the data and the budget."""
+
+    features: FeatureSettings = Field(default_factory=FeatureSettings)
+    validation: ValidationSettings = Field(default_factory=ValidationSettings)
+    search: SearchSettings = Field(default_factory=SearchSettings)
+    ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
