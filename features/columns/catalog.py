@@ -4,7 +4,10 @@ from ..archive import storable
 from ..family import Listing
 from ..options import Options
 
-FAMILIES: dict[str, Listing] = {}
+FAMILIES: dict[str, Listing] = {
+    "numbers": Listing("columns.numbers:numbers", ("number",)),
+    "categories": Listing("columns.categories:categories", ("category",)),
+}
 
 
 @storable
