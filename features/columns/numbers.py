@@ -1,29 +1,50 @@
-"""Numbers as they are."""
+"""Numbers as they are, or moved to where float32 can tell their values apart."""
 
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
+from ..arrays import Floats
 from ..dataset import Dataset
 from ..family import Column, Memory
+from .names import usable
+from .profile import raw_profile
+
+#: This many spreads from zero, float32 leaves about 500 steps to a column's middle half.
+FAR = 2**14
+#: Spreads beyond ten to this power, either way, near the bank's limits.
+MAX_EXPONENT = 15
 
 
 def numbers(data: Dataset, memory: Memory) -> Iterator[Column]:
-    names = [name for name in data.columns("number") if name != data.clock]
-    shifts = memory.learn("number shifts", _shifts, data, names)
-    for name in names:
-        if name in shifts:
-            yield Column(
-                name, f"{name}, less {shifts[name]}", (data[name] - shifts[name]).to_numpy()
-            )
+    moves = memory.learn("number moves", _find_moves, data)
+    for name in usable(data, "number"):
+        if name in moves:
+            shift, unit = moves[name]
+            description = f"{name}, less {shift}, in units of {unit:g}"
+            yield Column(name, description, _moved(data[name], shift, unit))
         else:
             yield Column(name, f"{name}, as given", data[name].to_numpy())
 
 
-def _shifts(data: Dataset, names: list[str]) -> dict[str, float]:
-    shifts = {}
-    for name in names:
-        values = data[name].drop_nulls().to_numpy()
-        if len(values) and np.ptp(values) < abs(values[0]) / 4096:
-            shifts[name] = values[0].item()
-    return shifts
+@np.errstate(over="ignore")
+def _find_moves(data: Dataset) -> dict[str, tuple[float, float]]:
+    raw = raw_profile(data)
+    middle = raw.quantile(0.5)
+    spread = raw.quantile(0.75) - raw.quantile(0.25)
+    # With one value in most rows the spread is unknown, and a far outlier must not set the unit.
+    spread = np.where((spread > 0) & np.isfinite(spread), spread, 1)
+    shifts = np.where(np.abs(middle) / FAR > spread, middle, 0)
+    exponents = np.floor(np.log10(spread))
+    units = np.where(np.abs(exponents) > MAX_EXPONENT, 10**exponents, 1)
+    moved = np.flatnonzero((shifts != 0) | (units != 1))
+    return {raw.names[place]: (float(shifts[place]), float(units[place])) for place in moved}
+
+
+@np.errstate(over="ignore")
+def _moved(column: pl.Series, shift: float, unit: float) -> Floats:
+    if column.dtype.is_integer() and shift.is_integer() and abs(shift) <= 2**63:
+        # Subtract before converting, since floats would round such integers.
+        column, shift = (column.cast(pl.Int128) - int(shift)).cast(pl.Float64), 0
+    return np.asarray((column.to_numpy() - shift) / unit)

@@ -1,0 +1,108 @@
+"""Dates as parts, cycles, time since a moment and differences."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import combinations
+
+import numpy as np
+
+from ..arrays import Floats
+from ..dataset import Dataset
+from ..family import Column, Evidence, Memory
+from .bounds import allowance
+from .levels import number_levels
+
+DAY = 86_400_000_000
+YEAR_DAYS = 365.25
+#: The most date columns that get more than their time, and that are compared with each other.
+MAX_DATES = 6
+
+
+def dates(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
+    detailed = detailed_dates(data, memory)
+    for name in data.columns("datetime"):
+        days = days_of(data, name)
+        first, span = memory.learn(("date range", name), _range, days)
+        if data.clock is None:
+            yield _time_since(name, days, first, memory.settings.columns.moment)
+        if name in detailed:
+            yield from _parts(data, name, span)
+            yield from _means(data, memory, name, span)
+    for earlier, later in combinations(detailed, 2):
+        apart = days_of(data, later) - days_of(data, earlier)
+        yield Column(f"days({later} - {earlier})", f"Days from {earlier} to {later}", apart)
+
+
+def detailed_dates(data: Dataset, memory: Memory) -> list[str]:
+    """The clock, then the first few other dates."""
+    names = sorted(data.columns("datetime"), key=lambda name: name != data.clock)
+    return names[: memory.learn("detailed dates", allowance, data, MAX_DATES)]
+
+
+def days_of(data: Dataset, name: str) -> Floats:
+    """Days since 1970, NaN where missing."""
+    return np.asarray(data[name].to_physical().to_numpy() / DAY)
+
+
+def _range(days: Floats) -> tuple[float, float]:
+    known = days[~np.isnan(days)]
+    return (float(known.min()), float(np.ptp(known))) if len(known) else (0.0, 0.0)
+
+
+def _time_since(name: str, days: Floats, first: float, moment: str | None) -> Column:
+    start = datetime.fromisoformat(moment).replace(tzinfo=None) if moment else None
+    origin = np.datetime64(start, "us").astype(np.int64) / DAY if start else first
+    description = f"Days to {name} from {moment or 'its earliest value in training'}"
+    return Column(f"days({name})", description, days - origin)
+
+
+def _parts(data: Dataset, name: str, span: float) -> Iterator[Column]:
+    times = data[name].to_numpy()
+
+    def within(period: str, unit: str) -> Floats:
+        start = times.astype(f"datetime64[{period}]")
+        return np.asarray((times.astype(f"datetime64[{unit}]") - start) / np.timedelta64(1, unit))
+
+    hour, weekday, day_of_year = (
+        within("D", "s") / 3600,
+        _weekday(days_of(data, name)),
+        within("Y", "D"),
+    )
+    # The name of each part, the days after which it repeats, and its values.
+    parts = [
+        ("hour", 1, np.floor(hour)),
+        ("minute", 1 / 24, within("h", "m")),
+        ("weekday", 7, weekday),
+        ("weekend", 7, np.floor(weekday / 5)),
+        ("day_of_month", 31, within("M", "D") + 1),
+        ("month", YEAR_DAYS, within("Y", "M") + 1),
+        ("day_of_year", YEAR_DAYS, day_of_year + 1),
+    ]
+    for part, period, values in parts:
+        # A cycle that has not come round yet is an absolute time under another name.
+        if data.clock is None or span + 1 >= period:
+            yield Column(f"{part}({name})", f"The {part.replace('_', ' ')} of {name}", values)
+    for cycle, period, turn in [
+        ("day", 1, hour / 24),
+        ("year", YEAR_DAYS, day_of_year / 366),
+    ]:
+        for wave in (np.sin, np.cos) if span + 1 >= period else ():
+            description = f"Where {name} lies in its {cycle}, as a wave"
+            yield Column(f"{wave.__name__}_{cycle}({name})", description, wave(2 * np.pi * turn))
+
+
+def _means(data: Dataset, memory: Memory, name: str, span: float) -> Iterator[Column | Evidence]:
+    """Mean labels by hour of the week and, where rows are not in time order, by calendar day."""
+    hours = data[name].to_physical() // (DAY // 24)
+    if span >= 14:
+        part = f"hour_of_week({name})"
+        yield number_levels(memory, ("week", name), part, (hours % 168).to_list()).target_mean()
+    if data.clock is None and span >= 3:
+        levels = number_levels(memory, ("day", name), f"date({name})", (hours // 24).to_list())
+        if levels.counts.mean() >= memory.settings.columns.rare:
+            yield levels.target_mean()
+
+
+def _weekday(days: Floats) -> Floats:
+    """Monday is 0. 1970 began on a Thursday."""
+    return np.asarray((np.floor(days) + 3) % 7)

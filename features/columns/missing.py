@@ -1,0 +1,53 @@
+"""Where values are missing: flags, a count for each row, and stand-ins such as -999."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..family import Column, Memory
+from .bounds import allowance
+from .profile import clean_numbers, sentinels
+
+
+def missing(data: Dataset, memory: Memory) -> Iterator[Column]:
+    stand_ins = sentinels(data, memory)
+    holed, flagged, cleaned = memory.learn("missing", _choose, data, memory)
+    count = np.zeros(data.rows, np.int32)
+    for name in holed:
+        blank = data[name].is_null().to_numpy()
+        if name in stand_ins:
+            blank = blank | (data[name].to_numpy() == stand_ins[name])
+        count += blank
+        if name in flagged:
+            yield Column(f"missing({name})", f"Whether {name} is missing", blank)
+    if len(holed) > 1:
+        yield Column("count(missing)", "The number of missing values in the row", count)
+    for name in cleaned:
+        description = f"{name}, with {stand_ins[name]:g} taken as missing"
+        yield Column(f"cleaned({name})", description, clean_numbers(data, memory, [name])[0])
+
+
+def _choose(data: Dataset, memory: Memory) -> tuple[list[str], list[str], list[str]]:
+    """Return the columns with holes, those that get a flag, and those that get a clean copy."""
+    options, stand_ins = memory.settings.columns, sentinels(data, memory)
+    holes = {
+        name: data[name].null_count() for name in data.columns("number", "category", "datetime")
+    }
+    for name, value in stand_ins.items():
+        holes[name] += int((data[name].to_numpy() == value).sum())
+    holed = [name for name, count in holes.items() if count]
+    # A category's blank is one of its levels already.
+    evenness = {
+        name: min(holes[name], data.rows - holes[name])
+        for name in holed
+        if data.kinds[name] != "category"
+    }
+    ranked = sorted(evenness, key=lambda name: -evenness[name])
+    limit = allowance(data, options.max_flags)
+    flagged = [name for name in ranked if evenness[name] >= options.rare]
+    return (
+        holed,
+        flagged[:limit],
+        [name for name in ranked if name in stand_ins][:limit],
+    )
