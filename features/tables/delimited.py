@@ -1,0 +1,161 @@
+"""CSV and its relatives, streamed in batches of strings."""
+
+import csv
+import gzip
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, cast
+
+import chardet
+import clevercsv
+import pyarrow as pa
+import pyarrow.csv
+
+from ..errors import InputError
+from . import limits
+from .names import distinct_names, find_header
+
+# With every code page on offer, a short Western file is taken for a Central European one.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+_MEGABYTE = 1 << 20
+
+
+class Delimited:
+    """A text table, plain or packed. Its rows can be read more than once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.encoding = self._find_encoding()
+        with self._text() as file:
+            lines = file.readlines(20_000)[:50]
+            dialect = clevercsv.Sniffer().sniff("".join(lines)[:40_000], list(",;\t|"))
+        self.separator: str = (dialect and dialect.delimiter) or ","
+        csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
+        with self._text() as file:
+            reader = csv.reader(file, delimiter=self.separator)
+            top = [(row, reader.line_num) for row in islice(reader, 20)]
+        if not any(row for row, _ in top):
+            raise InputError(f"{path.name} is empty. It needs a header row and rows of data.")
+        header, self.header_lines = top[find_header([row for row, _ in top])]
+        limits.require_width(len(header), path.name)
+        self.names = distinct_names(header)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """The rows below the header, with null for an empty cell."""
+        ragged: list[Any] = []
+
+        def judge(row: Any) -> str:
+            if not row.text.replace(self.separator, "").strip():
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        reading = pyarrow.csv.ReadOptions(
+            column_names=self.names,
+            skip_rows=self.header_lines,
+            encoding=self.encoding,
+            use_threads=False,
+            # A batch costs a little for each column, so wide tables take larger ones.
+            block_size=min(max(4 * _MEGABYTE, 8192 * len(self.names)), 64 * _MEGABYTE),
+        )
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=judge
+        )
+        converting = pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(self.names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        )
+        try:
+            with self._bytes() as file:
+                yield from pyarrow.csv.open_csv(file, reading, parsing, converting)
+        except pa.ArrowInvalid as error:
+            self._check_rows(strict=not ragged)
+            raise InputError(
+                f"{self.path.name} cannot be read ({error}). Check that it has rows below "
+                "its header, and save it again as CSV in UTF-8."
+            ) from error
+
+    def check_quotes(self) -> None:
+        """Refuse a stray quote, which the parser lets swallow the rows below it."""
+        self._check_rows(strict=True)
+
+    def _check_rows(self, strict: bool) -> None:
+        """Find the first faulty row the slow way, which knows its line."""
+        with self._text() as file:
+            reader = csv.reader(file, delimiter=self.separator, strict=strict)
+            line = 1
+            try:
+                for row in reader:
+                    is_data = line > self.header_lines and "".join(row).strip()
+                    if is_data and len(row) != len(self.names):
+                        raise InputError(
+                            f"Line {line} of {self.path.name} has {len(row)} cells, and the "
+                            f"header has {len(self.names)}. Check that the file is whole, and "
+                            f"that cells holding {self.separator!r} are in double quotes."
+                        )
+                    line = reader.line_num + 1
+            except csv.Error as error:
+                raise InputError(
+                    f"Line {line} of {self.path.name} has a quote that is not closed, or a cell "
+                    f"of over {limits.CELL_BYTES:,} bytes. Check that the file is whole, and "
+                    "that quotes inside a quoted cell are doubled."
+                ) from error
+
+    def _find_encoding(self) -> str:
+        # ASCII says nothing about the encoding, and may fill any amount of the file's start.
+        with self._bytes() as file:
+            telling = (block for block in self._blocks(file) if not block.isascii() or 0 in block)
+            block = next(telling, b"")
+        found = chardet.detect(block, max_bytes=2 * _MEGABYTE, include_encodings=_ENCODINGS)
+        return found["encoding"] or "utf-8"
+
+    def _blocks(self, file: IO[bytes]) -> Iterator[bytes]:
+        while block := file.read(_MEGABYTE):
+            yield block
+
+    @contextmanager
+    def _text(self) -> Iterator[IO[str]]:
+        with self._bytes() as file:
+            yield io.TextIOWrapper(file, self.encoding, newline="")
+
+    @contextmanager
+    def _bytes(self) -> Iterator[IO[bytes]]:
+        match self.path.suffix.lower():
+            case ".gz":
+                with _Gzip(self.path) as unpacked:
+                    yield cast(IO[bytes], unpacked)
+            case ".zip":
+                with zipfile.ZipFile(self.path) as archive:
+                    with archive.open(_only_table(archive, self.path.name)) as member:
+                        yield member
+            case _:
+                with self.path.open("rb") as file:
+                    yield file
+
+
+class _Gzip(gzip.GzipFile):
+    """Gzip does not record a large file's size, so the limit is kept while reading."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        limits.require_unpacked(self.tell(), Path(self.name).name)
+        return super().read(size)
+
+
+def _only_table(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
+    tables = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir()
+        and not Path(member.filename).name.lower().startswith((".", "readme"))
+    ]
+    if len(tables) != 1 or tables[0].filename.lower().endswith((".xlsx", ".parquet")):
+        found = ", ".join(member.filename for member in tables[:5]) or "nothing"
+        raise InputError(f"{name} holds {found}, not one CSV file. Unpack it and name the table.")
+    limits.require_unpacked(tables[0].file_size, name)
+    return tables[0]

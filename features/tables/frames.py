@@ -1,0 +1,103 @@
+"""Frames and arrays from Python, as Polars frames. pandas is never imported here."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Array
+from ..errors import InputError
+from .names import distinct_names
+
+
+def has_names(source: Any) -> bool:
+    return hasattr(source, "columns") or isinstance(source, dict)
+
+
+def to_frame(source: Any) -> pl.DataFrame:
+    """An array's columns are named `x0`, `x1` and so on. A pandas index is ignored."""
+    if isinstance(source, pl.LazyFrame | pl.DataFrame):
+        return source.collect() if isinstance(source, pl.LazyFrame) else source
+    if has_names(source) and hasattr(source, "items"):
+        names = distinct_names(map(str, source.keys()))
+        if hasattr(source, "dtypes") and set(source.dtypes) == {np.dtype(float)}:
+            return _from_array(source.to_numpy(), names)
+        columns = (values for _, values in source.items())
+        return pl.DataFrame([to_series(*pair) for pair in zip(names, columns, strict=True)])
+    if hasattr(source, "__arrow_c_stream__") and has_names(source):
+        return pl.DataFrame(source)
+    array = source.toarray() if hasattr(source, "toarray") else _to_array(source)
+    if array.ndim != 2:
+        raise InputError(
+            f"A table must be a path, a frame or a 2-D array, not a {type(source).__name__} of "
+            f"shape {array.shape}. Reshape your data to (rows, columns)."
+        )
+    return _from_array(array, [f"x{position}" for position in range(array.shape[1])])
+
+
+def _to_array(values: Any) -> Array:
+    # NumPy would turn a list's numbers and NaN into strings if one item is a string.
+    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+
+
+def _from_array(array: Array, names: list[str]) -> pl.DataFrame:
+    return pl.DataFrame([to_series(*pair) for pair in zip(names, array.T, strict=True)])
+
+
+def to_series(name: str, values: Any) -> pl.Series:
+    """One column. Mixed objects become strings, to be typed as a file's cells are."""
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    dtype = getattr(values, "dtype", None)
+    if getattr(dtype, "name", None) == "category":
+        return _from_objects(name, values.astype(object).to_numpy())
+    if dtype is not None and hasattr(getattr(values, "array", None), "__arrow_array__"):
+        return pl.Series(name, values.array.__arrow_array__())
+    array = _to_array(values)
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: give column {name!r} real numbers.")
+    if array.dtype.kind in "mM":
+        return pl.Series(name, array.astype(f"{array.dtype.kind}8[us]"))
+    if array.dtype.kind in "biuf":
+        return pl.Series(name, array if array.dtype.isnative else array.astype(float))
+    return _from_objects(name, array)
+
+
+def declared_categories(source: Any) -> list[str]:
+    """The columns that a pandas frame marks as categorical."""
+    if not hasattr(source, "iloc"):
+        return []
+    return [str(name) for name, dtype in source.dtypes.items() if dtype.name == "category"]
+
+
+def _from_objects(name: str, array: Array) -> pl.Series:
+    cells = [_plain(cell) for cell in array.tolist()]
+    types = set(map(type, cells)) - {type(None)}
+    if types <= {str}:
+        return pl.Series(name, cells, pl.String)
+    if types == {bool}:
+        return pl.Series(name, cells, pl.Boolean)
+    if types == {float}:
+        return pl.Series(name, cells, pl.Float64)
+    if types == {int} and all(abs(cell or 0) < 2**63 for cell in cells):
+        return pl.Series(name, cells, pl.Int64)
+    return pl.Series(name, [_spell(cell) for cell in cells], pl.String)
+
+
+def _plain(cell: Any) -> Any:
+    if type(cell) is str:
+        return cell
+    if isinstance(cell, np.number | np.bool_ | np.str_):
+        cell = cell.item()
+    is_missing = type(cell).__name__ in ("NAType", "NaTType") or (
+        isinstance(cell, float) and cell != cell
+    )
+    return None if is_missing else cell
+
+
+def _spell(cell: Any) -> str | None:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return None if cell is None else str(cell)

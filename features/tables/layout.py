@@ -1,0 +1,192 @@
+"""Every decision about a study's tables, kept so that later tables are read the same way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from ..archive import storable
+from ..dataset import Dataset
+from ..errors import InputError
+from ..notices import Notice
+from .cells import counted, examples
+from .joining import Joiner, Part, read_part
+from .links import Link
+from .names import Names
+from .numbers import PLAIN
+from .reading import Raw, is_path, read_raw
+from .readings import CODES, Reading
+from .schema import Schema
+
+
+class NewRows(NamedTuple):
+    data: Dataset
+    ids: pl.Series | None
+    notices: list[Notice]
+
+
+class ColumnNote(NamedTuple):
+    """`role` is a kind for a feature, else id, target, key, time or "left out"."""
+
+    table: str
+    column: str
+    role: str
+    reason: str
+
+
+@storable
+@dataclass(frozen=True)
+class Layout:
+    """How the tables of a study are read and linked. Column names are those of training.
+
+    Attributes:
+        name: The main table's name.
+        named: Whether the main table had column names, as an array has not.
+        links: The other tables, each after the one it hangs from.
+        event_names: The event tables, in the order in which they are passed.
+        id_given: Whether the user named the id, so that a later file must have it.
+        categories: The training values of the main table's smaller categories.
+    """
+
+    name: str
+    named: bool
+    schema: Schema
+    links: list[Link]
+    event_names: list[str]
+    id: str | None
+    id_given: bool
+    test_id: str | None
+    target: str | None
+    weight: str | None
+    pairs: list[tuple[str, str]]
+    clock: str | None
+    categories: dict[str, list[str]]
+
+    @property
+    def events(self) -> list[Link]:
+        """The event tables with their keys and times, in the order in which they are passed."""
+        return [link for name in self.event_names for link in self.links if link.name == name]
+
+    @property
+    def lookups(self) -> list[Link]:
+        return [link for link in self.links if link.is_lookup]
+
+    def load(self, table: Any, events: Sequence[Any] = ()) -> NewRows:
+        """Read new rows, with one source for each event table. With none, the tables are empty."""
+        if len(events) not in (0, len(self.event_names)):
+            raise InputError(
+                f"The model was trained with {counted(len(self.event_names), 'event table')}, and "
+                f"got {len(events)}. Pass these, in order: {', '.join(self.event_names) or 'none'}."
+            )
+        notices: list[Notice] = []
+        raw = self._with_training_names(self._read(table, "The table", self.schema, None))
+        main = read_part(raw, self.schema, key_columns(self.links, None), notices)
+        parts = {}
+        for position, link in enumerate(self.events):
+            empty = pl.DataFrame(schema=dict.fromkeys(link.schema.columns, pl.String))
+            source = self._read(
+                events[position] if events else empty, link.name, link.schema, link.name
+            )
+            parts[link.name] = read_part(
+                source, link.schema, key_columns(self.links, link.name), notices
+            )
+        data = self.assemble(main, parts, raw.frame.height, notices, training=False)
+        return NewRows(data, self._ids(raw, is_path(table)), notices + self._unseen(data))
+
+    def assemble(
+        self, main: Part, parts: dict[str, Part], rows: int, notices: list[Notice], training: bool
+    ) -> Dataset:
+        joiner = Joiner(self.links, notices, training)
+        main = joiner.join_lookups(main, None)
+        events = joiner.hang_events(main, parts)
+        return Dataset(main.frame(), main.kinds, rows, events, self.pairs, self.clock)
+
+    def describe(self) -> list[ColumnNote]:
+        """How each column of each table was understood, and why any was left out."""
+        roles = {self.weight: "weight", self.id: "id", self.target: "target"}
+        notes = self._describe(self.name, None, self.schema, roles)
+        for link in self.links:
+            notes += self._describe(link.name, link.name, link.schema, {link.time: "time"})
+        return notes
+
+    def _describe(
+        self, title: str, table: str | None, schema: Schema, roles: dict[str | None, str]
+    ) -> list[ColumnNote]:
+        roles = dict.fromkeys(key_columns(self.links, table).values(), "key") | roles
+        return [
+            ColumnNote(title, name, roles.get(name, "left out"), schema.left_out[name])
+            if name in schema.left_out
+            else ColumnNote(title, name, schema.readings[name].kind, _manner(schema.readings[name]))
+            for name in schema.columns
+        ]
+
+    def _read(self, source: Any, name: str, schema: Schema, table: str | None) -> Raw:
+        def numeric(names: Names) -> list[str]:
+            written = {self.id, self.test_id, *key_columns(self.links, table).values()}
+            plain = (
+                names.find(column)
+                for column, reading in schema.readings.items()
+                if reading.format == PLAIN and not reading.exact and column not in written
+            )
+            return [column for column in dict.fromkeys(plain) if column is not None]
+
+        return read_raw(source, name, numeric)
+
+    def _with_training_names(self, raw: Raw) -> Raw:
+        """Match by position where either table is an array, and let `test_id` stand for the id."""
+        if raw.named and (self.named or set(self.schema.readings) <= set(raw.frame.columns)):
+            stand_in = raw.names.find(self.test_id)
+            if self.id and stand_in and raw.names.find(self.id) is None:
+                return replace(raw, frame=raw.frame.with_columns(raw[stand_in].alias(self.id)))
+            return raw
+        names = [name for name in self.schema.columns if name not in (self.target, self.weight)]
+        if raw.frame.width != len(names):
+            raise InputError(
+                f"{raw.name} has {raw.frame.width} columns, and the training table had "
+                f"{len(names)}. Pass the same columns in the same order."
+            )
+        return replace(
+            raw, frame=raw.frame.rename(dict(zip(raw.frame.columns, names, strict=True)))
+        )
+
+    def _ids(self, raw: Raw, is_file: bool) -> pl.Series | None:
+        name = raw.names.find(self.test_id) or raw.names.find(self.id)
+        if name is None and is_file and (wanted := self.test_id or (self.id_given and self.id)):
+            raw.names.require(wanted, "If it names its id differently, set `test_id`.")
+        return None if name is None else ids_of(raw[name], is_file)
+
+    def _unseen(self, data: Dataset) -> list[Notice]:
+        notices = []
+        for name, known in self.categories.items():
+            column = data[name]
+            if new := set(column.unique().to_list()).difference(known, [None]):
+                unseen = column.filter(column.is_in(new))
+                notices.append(
+                    Notice(
+                        f"Column {name!r} has a category not seen in training in "
+                        f"{counted(len(unseen), 'row')}, such as {examples(unseen)}."
+                    )
+                )
+        return notices
+
+
+def ids_of(column: pl.Series, is_file: bool) -> pl.Series:
+    """Ids as read. A workbook shows 7 where it stores 7.0."""
+    if is_file and column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**63)).all():
+        return column.cast(pl.Int64)
+    return column
+
+
+def key_columns(links: Sequence[Link], table: str | None) -> dict[str, str]:
+    """A table's key columns, by the table that each links: itself, and those below it."""
+    own = {link.name: link.key for link in links if link.name == table}
+    return own | {link.name: link.parent_key for link in links if link.parent == table}
+
+
+def _manner(reading: Reading) -> str:
+    if reading.format == CODES:
+        return "codes, not amounts" if reading.kind == "category" else ""
+    if reading.format in ("", PLAIN) and not reading.unit:
+        return "whole numbers, kept exact" if reading.exact else ""
+    return f"written like {reading.format} {reading.unit}".strip()

@@ -1,0 +1,23 @@
+"""Sizes far beyond real use, past which a table is refused before it exhausts the machine."""
+
+from ..errors import InputError
+
+COLUMNS = 100_000
+CLASSES = 1_000
+CELL_BYTES = 2_000_000
+UNPACKED_BYTES = 20_000_000_000
+#: Rows that an event table may grow to when it is repeated for each of its parents.
+LINKED_ROWS = 200_000_000
+
+
+def require_within(count: int, limit: int, culprit: str, unit: str, cure: str) -> None:
+    if count > limit:
+        raise InputError(f"{culprit} has {count:,} {unit}, and the limit is {limit:,}. {cure}")
+
+
+def require_width(columns: int, table: str) -> None:
+    require_within(columns, COLUMNS, table, "columns", "Check its line ends, or keep fewer.")
+
+
+def require_unpacked(size: int, table: str) -> None:
+    require_within(size, UNPACKED_BYTES, table, "bytes or more unpacked", "Unpack it first.")

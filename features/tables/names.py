@@ -1,0 +1,85 @@
+"""Column names: finding the header, matching names between tables, and what a name hints at."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from ..errors import InputError, suggest
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ID_WORDS = {"id", "uuid", "guid", "rowid", "userid", "itemid"}
+_TIME_WORDS = {"timestamp", "ts", "day", "week", "month", "year", "step", "epoch", "when", "t"}
+
+
+class Names:
+    """A table's column names, found whatever their case, spacing and underscores."""
+
+    def __init__(self, columns: Iterable[str], table: str) -> None:
+        self.columns = dict.fromkeys(columns)
+        self.table = table
+
+    @cached_property
+    def _loose(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for column in self.columns:
+            found.setdefault(loosen(column), []).append(column)
+        return found
+
+    def find(self, name: str | None) -> str | None:
+        """The column of that name, else the only one that is written much like it."""
+        if name is None or name in self.columns:
+            return name
+        alike = self._loose.get(loosen(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def require(self, name: str, otherwise: str = "Check the header row.") -> str:
+        found = self.find(name)
+        if found is None:
+            cure = suggest(name, self.columns, otherwise)
+            raise InputError(f"{self.table} has no column {name!r}. {cure}")
+        return found
+
+
+def loosen(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", "").split())
+
+
+def words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)]
+
+
+def names_id(name: str) -> bool:
+    last = words(name)[-1:]
+    return bool(_ID_WORDS.intersection(last)) or loosen(name) in ("index", "key", "unnamed:0")
+
+
+def names_time(name: str) -> bool:
+    return any(word in _TIME_WORDS or word.endswith(("time", "date")) for word in words(name))
+
+
+def find_header(rows: Sequence[Sequence[str | None]]) -> int:
+    """The position of the header among a file's first rows, below any titles and notes."""
+    filled = [[bool(cell and cell.strip()) for cell in row] for row in rows]
+    counts = [sum(row) for row in filled]
+    widest = max(counts, default=0)
+    for position, count in enumerate(counts):
+        stands_apart = count < widest and counts[position + 1 : position + 2] == [0]
+        lacks_index_name = filled[position] == [False, True]
+        is_comment = count < widest and ((rows[position] and rows[position][0]) or "")[:1] == "#"
+        if (2 * count > widest or lacks_index_name) and not (stands_apart or is_comment):
+            return position
+    return 0
+
+
+def distinct_names(header: Iterable[str | None]) -> list[str]:
+    """Name blank and repeated headers as pandas does, so that its frames match the file."""
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for position, cell in enumerate(header):
+        name = stem = cell if cell and cell.strip() else f"Unnamed: {position}"
+        while name in names:
+            repeats[stem] = repeats.get(stem, 0) + 1
+            name = f"{stem}.{repeats[stem]}"
+        names[name] = None
+    return list(names)

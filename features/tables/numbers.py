@@ -1,0 +1,80 @@
+"""Numbers as people write them."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Floats, Mask
+from .cells import EXACT, MARKERS
+
+#: A number format is written as an example. Each gives its decimal and thousands marks.
+FORMATS = {"1234.5": (".", ""), "1,234.5": (".", ","), "1234,5": (",", ""), "1.234,5": (",", ".")}
+PLAIN = "1234.5"
+
+_CURRENCY = r"(?:US|R|A|C|NZ|HK)?\p{Sc}|\b(?:USD|EUR|GBP|CHF)\b"
+_SHAPE = re.compile(
+    r"[^\w]{0,3}(?:[A-Z]{1,2}\$|USD|EUR|GBP|CHF)?[^\w]{0,3}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?"
+    r"(?:\s(?P<unit>[^\W\d][^\s\d]{0,7})|[^\w]{0,3})|[-+]?(?i:inf|infinity)"
+)
+
+
+def number_unit(cell: str) -> str | None:
+    """The unit after a number, "" for a bare number, or None for what is no number."""
+    match = _SHAPE.fullmatch(cell)
+    return match and (match["unit"] or "")
+
+
+def parse_numbers(cells: pl.Series, form: str, unit: str = "", exact: bool = False) -> pl.Series:
+    """Strings as Float64, or as Int64 if `exact`; null where a cell is no number in that form."""
+    dtype = pl.Int64 if exact else pl.Float64
+    point, thousands = FORMATS[form]
+    if point == ".":
+        values = cells.cast(dtype, strict=False)
+        if values.null_count() == cells.null_count():
+            return values if exact else values.fill_nan(None)
+    text = cells.str.strip_chars().str.strip_suffix(unit).str.normalize("NFKC")
+    text = text.str.replace_all(_CURRENCY, "").str.replace(r"[−–]", "-").str.strip_chars()
+    text = text.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
+    percent = text.str.ends_with("%")
+    text = text.str.strip_suffix("%").str.strip_chars().str.replace(r"^-\s+", "-")
+    mark = f"[ '’{thousands}]"
+    grouped = text.str.contains(
+        rf"^[-+]?[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}}([{point}]\d*)?$"
+    )
+    text = text.str.replace_all(mark, "").zip_with(grouped, text)
+    if point == ",":
+        text = text.str.replace_many([",", "."], [".", "?"])
+    values = text.cast(pl.Float64, strict=False).fill_nan(None)
+    values = (values / 100).zip_with(percent, values)
+    if exact:
+        whole = text.str.replace(r"\.0*$", "").cast(dtype, strict=False)
+        return whole.fill_null(values.cast(dtype, strict=False))
+    return values
+
+
+def prefers_commas(cells: pl.Series) -> bool:
+    """Whether more cells can only have a decimal comma than can only have a decimal point."""
+
+    def count(point: str, thousands: str) -> float:
+        certain = rf"(\d{point}(\d\d?|\d{{4,}})|\b0{point}\d+|{thousands}\d{{3}}{point}\d+)"
+        return cells.str.contains(rf"^[^\w,.]*(\d+{thousands}?)*{certain}[^\w,.]*$").sum()
+
+    return count(",", r"\.") > count(r"\.", ",")
+
+
+def plain_numbers(cells: pl.Series, columns: int) -> tuple[Floats, Mask]:
+    """Read columns of strings, stacked end to end, in one pass.
+
+    Returns their values, of shape (columns, rows), and which columns floats hold without loss:
+    those with nothing but numbers and missing markers, no leading zero and no long integer.
+    """
+    parsed = cells.cast(pl.Float64, strict=False)
+    values = parsed.to_numpy()
+    lossy = np.abs(values) >= EXACT
+    lossy |= cells.str.contains(r"^0[0-9]").fill_null(False).to_numpy()
+    if parsed.null_count() > cells.null_count():
+        failed = (parsed.is_null() & cells.is_not_null()).arg_true()
+        marked = cells.gather(failed).str.to_lowercase().is_in(MARKERS)
+        lossy[failed.filter(~marked).to_numpy()] = True
+    return values.reshape(columns, -1), ~lossy.reshape(columns, -1).any(axis=1)

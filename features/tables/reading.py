@@ -1,0 +1,209 @@
+"""Any source as a Polars frame, with nothing lost to a reader's guess at types."""
+
+import csv
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError, suggest
+from . import limits
+from .cells import spell
+from .frames import declared_categories, has_names, to_frame
+from .names import Names, distinct_names, find_header
+from .numbers import plain_numbers, prefers_commas
+
+if TYPE_CHECKING:
+    from .delimited import Delimited
+
+#: Picks from a text file's names the columns that may come back as floats, if all are plain
+#: numbers. Strings take several times the memory, and typing them one by one takes long.
+Numeric: TypeAlias = Callable[[Names], Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A table as it was read.
+
+    Attributes:
+        name: What messages call it.
+        named: Whether the source had column names, as an array has not.
+        decimal_comma: Whether its cells show that 1,234 is a little over one.
+        categories: The columns that the source itself marks as categorical.
+    """
+
+    frame: pl.DataFrame
+    name: str
+    named: bool = True
+    decimal_comma: bool = False
+    categories: Sequence[str] = field(default_factory=list)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.frame.columns, self.name)
+
+    def __getitem__(self, name: str) -> pl.Series:
+        return self.frame.get_column(name)
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def read_table(source: Any) -> pl.DataFrame:
+    """Read a path, a pandas or Polars frame or a 2-D array. Text files give String columns."""
+    return read_raw(source).frame
+
+
+def read_raw(source: Any, name: str = "The table", numeric: Numeric = lambda _: ()) -> Raw:
+    """Read a table. `name` serves where there is no file name."""
+    if not is_path(source):
+        frame = to_frame(source)
+        limits.require_width(frame.width, name)
+        return Raw(frame, name, has_names(source), categories=declared_categories(source))
+    path = Path(source).expanduser()
+    if not path.is_file():
+        beside = [file.name for file in path.parent.glob("*") if file.is_file()]
+        raise InputError(
+            f"There is no file {path}. {suggest(path.name, beside, 'Check the path.')}"
+        )
+    try:
+        return _read_file(path, numeric)
+    except (
+        *(OSError, EOFError, UnicodeError, RuntimeError, csv.Error, zlib.error),
+        *(zipfile.BadZipFile, pl.exceptions.PolarsError),
+    ) as error:
+        raise _unreadable(path, error) from error
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(
+        f"{path.name} cannot be read ({str(error).splitlines()[0]}). Check that it is whole, and "
+        "is CSV in one encoding, Excel or Parquet, as its name says."
+    )
+
+
+def _read_file(path: Path, numeric: Numeric) -> Raw:
+    match path.suffix.lower():
+        case ".parquet" | ".pq":
+            limits.require_width(len(pl.read_parquet_schema(path)), path.name)
+            frame = pl.read_parquet(path, glob=False)
+            return Raw(frame.drop("__index_level_0__", strict=False), path.name)
+        case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+            frame, decimal_comma = _read_workbook(path), False
+        case _:
+            from .delimited import Delimited
+
+            frame, decimal_comma = _read_text(Delimited(path), numeric)
+    frame = _without_empty_rows(frame)
+    _refuse_totals(frame, path.name)
+    return Raw(frame, path.name, decimal_comma=decimal_comma)
+
+
+def _read_text(file: "Delimited", numeric: Numeric) -> tuple[pl.DataFrame, bool]:
+    """Read in one pass, or in two if a column stops being numbers after its first batch."""
+    import pyarrow as pa
+
+    def stack(batch: pa.RecordBatch) -> pl.Series:
+        return pl.Series(pa.chunked_array(batch.columns, pa.string()).combine_chunks())
+
+    floats = list(numeric(Names(file.names, file.path.name)))
+    decimal_comma = False
+    blocks: list[tuple[list[str], Any]] = []
+    strings: dict[str, list[pl.Series]] = {}
+    late: list[str] = []
+    for number, batch in enumerate(batch for batch in file.batches() if batch.num_rows):
+        if number == 0:
+            decimal_comma = prefers_commas(stack(batch.slice(0, 5 + 20_000 // batch.num_columns)))
+            floats = [] if decimal_comma else floats
+        if floats:
+            values, plain = plain_numbers(stack(batch.select(floats)), len(floats))
+            late += [name for name, fits in zip(floats, plain, strict=True) if number and not fits]
+            floats = [name for name, fits in zip(floats, plain, strict=True) if fits]
+            blocks.append((floats, values if plain.all() else values[plain]))
+        if number == 0:
+            strings = {name: [] for name in set(file.names).difference(floats)}
+        for name, parts in strings.items():
+            parts.append(pl.Series(name, batch.column(name)))
+    for batch in file.batches() if late else ():
+        for name in late:
+            strings.setdefault(name, []).append(pl.Series(name, batch.column(name)))
+    columns = {name: pl.concat(strings.pop(name), rechunk=True) for name in list(strings)}
+    _check_cells(file, list(columns.values()))
+    if floats:
+        matrix = np.hstack(
+            [block[np.isin(names, floats)] if late else block for names, block in blocks]
+        )
+        blocks.clear()
+        columns |= {
+            n: pl.Series(n, row, nan_to_null=True) for n, row in zip(floats, matrix, strict=True)
+        }
+    empty = pl.Series(dtype=pl.String)
+    return pl.DataFrame({name: columns.get(name, empty) for name in file.names}), decimal_comma
+
+
+def _check_cells(file: "Delimited", columns: list[pl.Series]) -> None:
+    if any(column.str.contains("[\n\r]").any() for column in columns):
+        file.check_quotes()
+    for column in columns:
+        longest = column.str.len_bytes().max()
+        culprit = f"A cell in column {column.name!r} of {file.path.name}"
+        if isinstance(longest, int):
+            limits.require_within(longest, limits.CELL_BYTES, culprit, "bytes", "Shorten it.")
+
+
+def _read_workbook(path: Path) -> pl.DataFrame:
+    """Read the first sheet that holds a table rather than a few notes."""
+    import fastexcel
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            limits.require_unpacked(sum(part.file_size for part in archive.infolist()), path.name)
+    try:
+        book = fastexcel.read_excel(path)
+        sheets = [
+            book.load_sheet(name, header_row=None, n_rows=20, dtypes="string")
+            for name in book.sheet_names
+        ]
+        sheet = max(sheets, key=lambda s: (s.visible == "visible", s.width > 1, s.height > 5))
+        top = sheet.to_polars().rows()
+        if not top:
+            raise InputError(f"{path.name} is empty. It needs a header row and rows of data.")
+        header = find_header(top)
+        names = distinct_names(top[header])
+        if header + 1 == len(top):
+            return pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+        body = book.load_sheet(
+            sheet.name, header_row=None, skip_rows=header + 1, schema_sample_rows=None
+        ).to_polars()
+    except fastexcel.FastExcelError as error:
+        raise _unreadable(path, error) from error
+    body.columns = names
+    return body
+
+
+def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """In a table of one column an empty cell is a missing value, and stays."""
+    if frame.width == 1 or not all(column.has_nulls() for column in frame):
+        return frame
+    return frame.filter(~pl.all_horizontal(pl.all().is_null()))
+
+
+def _refuse_totals(frame: pl.DataFrame, name: str) -> None:
+    """A spreadsheet's last row may be its totals, which would pass for an extreme case."""
+    last = frame.row(-1) if frame.height > 3 else ()
+    if not any(
+        str(cell).strip(" :").lower() in ("total", "totals", "grand total") for cell in last
+    ):
+        return
+    for column in frame:
+        values = spell(column).cast(pl.Float64, strict=False)
+        if values[-1] and np.isclose(values[-1], values[:-1].sum()):
+            raise InputError(f"The last row of {name} holds totals, not a case. Delete that row.")
