@@ -30,7 +30,12 @@ OPERATORS: dict[str, tuple[str, Callable[[Floats, Floats], Floats]]] = {
 MIN_CORRELATION = 0.4
 #: Beyond this, one column is the other in another unit.
 MAX_CORRELATION = 0.998
-MAX_TERMS = 6
+MAX_TERMS = 12
+#: A measurement has this many values or more.
+MIN_MEASURED = 20
+FEW_MEASURED = 5
+#: On a short table, some of many derived columns would fit the labels by chance.
+ROWS_PER_RECIPE = 50
 
 
 def arithmetic(data: Dataset, memory: Memory) -> Iterator[Column]:
@@ -48,11 +53,12 @@ def _choose(data: Dataset, memory: Memory) -> list[Recipe]:
     numbers = profile(data, memory)
     located = list(chain(*coordinate_pairs(data, memory)))
     numbers = numbers.take((numbers.distinct > 2) & ~np.isin(numbers.names, located))
-    limit = allowance(data, options.max_arithmetic)
+    limit = min(allowance(data, options.max_arithmetic), data.rows // ROWS_PER_RECIPE)
     years = numbers.whole & (numbers.quantile(0.01) >= 1700) & (numbers.quantile(0.99) <= 2100)
     others = numbers.take(~years)
     kinds = [_correlated(others, limit), _sums(others), _ages(numbers.take(years))]
     found = [recipe for turn in zip_longest(*kinds) for recipe in turn if recipe]
+    found = list(dict.fromkeys([*found, *_every_pair(others)]))
     given = [(sign, *pair) for pair in options.arithmetic for sign in OPERATORS]
     return list(dict.fromkeys([*given, *found[:limit]]))
 
@@ -65,7 +71,7 @@ def _correlated(numbers: Profile, limit: int) -> Iterator[Recipe]:
     strength = np.abs(numbers.correlations)
     related = (strength > MIN_CORRELATION) & (strength < MAX_CORRELATION)
     for pair in best_pairs(np.triu(strength * related), 4 * limit, uses=4):
-        a, b = sorted(pair, key=lambda place: (middle[place], high[place]))
+        a, b = _smaller_first(numbers, pair)
         names = numbers.names[a], numbers.names[b]
         together = numbers.correlations[a, b] > 0
         spreads = sorted([high[a] - low[a], high[b] - low[b]])
@@ -78,16 +84,16 @@ def _correlated(numbers: Profile, limit: int) -> Iterator[Recipe]:
 
 
 def _sums(numbers: Profile) -> Iterator[Recipe]:
-    """Add up amounts whose names end or start alike, such as `FullBath` and `HalfBath`."""
-    alike: dict[tuple[int, str], list[int]] = {}
-    for place in np.flatnonzero(numbers.quantile(0) >= 0):
-        parts = [word for word in words(numbers.names[place]) if not word.isdigit()]
-        for end in (-1, 0) if parts else ():
-            alike.setdefault((end, parts[end]), []).append(place)
+    """Add up amounts of like size whose names end alike, such as `FullBath` and `HalfBath`."""
+    alike: dict[str, list[int]] = {}
+    for place, low in enumerate(numbers.quantile(0)):
+        if low >= 0 and (parts := [w for w in words(numbers.names[place]) if not w.isdigit()]):
+            alike.setdefault(parts[-1], []).append(place)
     high = numbers.quantile(0.99)
-    for _, places in sorted(alike.items(), key=lambda item: item[0][0]):
-        if 1 < len(places) <= MAX_TERMS and high[places].max() <= 10 * high[places].min():
-            yield "+", *(numbers.names[place] for place in places)
+    for places in alike.values():
+        large = [numbers.names[place] for place in places if 10 * high[place] >= high[places].max()]
+        if len(large) > 1 and len(places) <= MAX_TERMS:
+            yield "+", *large
 
 
 def _ages(years: Profile) -> Iterator[Recipe]:
@@ -95,3 +101,18 @@ def _ages(years: Profile) -> Iterator[Recipe]:
     latest = np.argsort(-years.quantile(0.5), kind="stable")[:4]
     for a, b in combinations(latest, 2):
         yield "-", years.names[a], years.names[b]
+
+
+def _every_pair(numbers: Profile) -> Iterator[Recipe]:
+    """A few measurements can afford all their pairs, such as a price times a quantity."""
+    measured = numbers.take((numbers.distinct >= MIN_MEASURED) & (numbers.quantile(0) >= 0))
+    if len(measured.names) <= FEW_MEASURED:
+        for pair in combinations(range(len(measured.names)), 2):
+            names = [measured.names[place] for place in _smaller_first(measured, pair)]
+            yield from (("*", *names), ("/", *names))
+
+
+def _smaller_first(numbers: Profile, pair: tuple[int, int]) -> list[int]:
+    """A part goes over its whole, which is the less likely to be zero."""
+    middle, high = numbers.quantile(0.5), numbers.quantile(0.95)
+    return sorted(pair, key=lambda place: (middle[place], high[place]))

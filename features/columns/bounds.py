@@ -1,7 +1,6 @@
 """Limits that keep the families' cost in step with a table's shape."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,6 +10,8 @@ from ..dataset import Dataset
 #: Rows up to which a family gets the whole of its limit. Longer tables get as little as a quarter.
 FULL_ROWS = 50_000
 SAMPLE_ROWS = 3000
+#: Rows taken at a time where all at once would need much memory.
+STEP_ROWS = 50_000
 
 
 def allowance(data: Dataset, limit: int) -> int:
@@ -28,7 +29,7 @@ def sample_rows(data: Dataset, count: int = SAMPLE_ROWS) -> Ints:
 def best_pairs(scores: Floats, count: int, uses: int) -> list[tuple[int, int]]:
     """The places of the highest positive scores in a square matrix, each index `uses` times."""
     places = np.argwhere(scores > 0)
-    ranked: Iterable[list[int]] = places[np.argsort(-scores[scores > 0], kind="stable")].tolist()
+    ranked = places[np.argsort(-scores[scores > 0], kind="stable")].tolist()
     used: Counter[int] = Counter()
     pairs: list[tuple[int, int]] = []
     for first, second in ranked:

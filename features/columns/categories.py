@@ -6,7 +6,6 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats
 from ..dataset import Dataset
 from ..encoders.linear import LinearScore
 from ..family import Column, Evidence, Memory
@@ -23,16 +22,17 @@ MAX_ORDERED_LEVELS = 50
 MAX_SCORED = 200
 
 #: Each level's step in an order, the one-hot levels, and whether there is a target mean.
-Treatment: TypeAlias = tuple[Floats | None, list[tuple[int, str]], bool]
+Treatment: TypeAlias = tuple[Mapping[str, float], list[tuple[int, str]], bool]
 
 
 def categories(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
     plan = memory.learn("category plan", _plan, data, memory)
     for name, (order, hot, averaged) in plan.items():
         levels = levels_of(data, memory, name)
-        if order is not None:
+        if order:
+            values = [order.get(cell, np.nan) for cell in data[name].to_list()]
             description = f"The place of {name} in the order of its levels"
-            yield Column(f"order({name})", description, levels.spread(order))
+            yield Column(f"order({name})", description, values)
         for place, level in hot:
             yield Column(f"{name}={level}", f"Whether {name} is {level}", levels.codes == place)
         if averaged:
@@ -70,8 +70,7 @@ def _plan(data: Dataset, memory: Memory) -> dict[str, Treatment]:
         if not order and name not in averaged and len(hot.get(name, ())) < len(levels) - 1:
             # Whatever the limits leave out still has one column that tells its levels apart.
             order = _steps(levels, sorted(levels.places, key=lambda level: level or ""))
-        values = np.array([order.get(level, np.nan) for level in levels.places]) if order else None
-        plan[name] = values, hot.get(name, []), name in averaged
+        plan[name] = order, hot.get(name, []), name in averaged
     return plan
 
 

@@ -9,11 +9,13 @@ from ..arrays import Ints
 from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance, best_pairs, sample_rows
-from .levels import Levels, groupings, levels_of, number_levels
+from .levels import MAX_GROUPINGS, Levels, groupings, levels_of, number_levels
 from .names import require_usable
 
 #: Nats that a cross must hold beyond either of its columns.
 MIN_NEWS = 0.15
+#: The means of a short table's crosses are mostly noise.
+ROWS_PER_CROSS = 1000
 
 
 def crosses(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
@@ -28,6 +30,9 @@ def _choose(data: Dataset, memory: Memory) -> list[tuple[str, str]]:
     options = memory.settings.columns
     require_usable(data, "crosses", chain(*options.crosses), "category", "number")
     every, rows = groupings(data, memory), sample_rows(data)
+    if len(data.columns("number")) > MAX_GROUPINGS:
+        # Among many measurements, a small whole number is a count rather than a code.
+        every = [levels for levels in every if data.kinds[levels.name] == "category"]
     codes = [levels.codes[rows].astype(np.int64) for levels in every]
     alone = [_entropy(column) for column in codes]
     scores = np.zeros((len(every), len(every)))
@@ -35,7 +40,8 @@ def _choose(data: Dataset, memory: Memory) -> list[tuple[str, str]]:
         joint = _entropy(codes[a] * (len(every[b]) + 1) + codes[b])
         if max(alone[a], alone[b]) + MIN_NEWS < joint < np.log(data.rows / options.rare):
             scores[a, b] = (alone[a] + alone[b]) / joint
-    pairs = best_pairs(scores, allowance(data, options.max_crosses), uses=3)
+    limit = min(allowance(data, options.max_crosses), data.rows // ROWS_PER_CROSS)
+    pairs = best_pairs(scores, limit, uses=3)
     found = [(every[a].name, every[b].name) for a, b in pairs]
     return list(dict.fromkeys([*options.crosses, *found]))
 

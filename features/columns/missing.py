@@ -9,6 +9,9 @@ from ..family import Column, Memory
 from .bounds import allowance
 from .profile import clean_numbers, sentinels
 
+#: The most columns whose missing values are counted in each row.
+MAX_COUNTED = 500
+
 
 def missing(data: Dataset, memory: Memory) -> Iterator[Column]:
     stand_ins = sentinels(data, memory)
@@ -36,18 +39,9 @@ def _choose(data: Dataset, memory: Memory) -> tuple[list[str], list[str], list[s
     }
     for name, value in stand_ins.items():
         holes[name] += int((data[name].to_numpy() == value).sum())
-    holed = [name for name, count in holes.items() if count]
+    evenness = {name: min(count, data.rows - count) for name, count in holes.items() if count}
+    holed = sorted(evenness, key=lambda name: -evenness[name])[:MAX_COUNTED]
     # A category's blank is one of its levels already.
-    evenness = {
-        name: min(holes[name], data.rows - holes[name])
-        for name in holed
-        if data.kinds[name] != "category"
-    }
-    ranked = sorted(evenness, key=lambda name: -evenness[name])
+    flagged = [n for n in holed if evenness[n] >= options.rare and data.kinds[n] != "category"]
     limit = allowance(data, options.max_flags)
-    flagged = [name for name in ranked if evenness[name] >= options.rare]
-    return (
-        holed,
-        flagged[:limit],
-        [name for name in ranked if name in stand_ins][:limit],
-    )
+    return holed, flagged[:limit], [name for name in holed if name in stand_ins][:limit]

@@ -1,4 +1,4 @@
-"""What the training rows near a place are like: their labels, their numbers, their density."""
+"""What the nearest training rows are like, on the map or among the principal components."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,72 +11,89 @@ from ..arrays import Floats, Ints
 from ..dataset import Dataset
 from ..encoders.nearest import NearestMean
 from ..family import Column, Evidence, Memory
-from .bounds import allowance, sample_rows
-from .coordinates import Place, coordinate_pairs, places
+from .bounds import STEP_ROWS, allowance, sample_rows
+from .components import projection
+from .coordinates import coordinate_pairs, places
 from .profile import clean_numbers, profile
 
 #: The most training rows that are kept as neighbours.
 MAX_REFERENCES = 100_000
 MAX_AVERAGED = 6
+#: Searching in more dimensions than a map has is slow, and so is kept to tables this short.
+MAX_SIMILAR_ROWS = 10_000
+#: A label mean over fewer rows than this is noise unless they are very near, as on a map.
+SIMILAR_COUNTS = (5, 25)
 
 
 def neighbours(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
     counts = sorted(set(memory.settings.columns.neighbours))
     for place in places(data, memory):
-        rows, points = memory.learn(("references", *place.names), _references, data, place)
+        rows, stored = memory.learn(("references", *place.names), _references, data, place.points)
         if len(rows) < 2:
             continue
-        # A lesson holds only some of the rows, so that twice as many are listed as are needed.
-        distances, nearest = _query(points, place, min(2 * counts[-1], len(rows)))
+        distances, nearest = _query(stored, place.points, counts[-1])
         description = f"Mean label of the rows nearest to ({place.name}), less the overall mean"
-        encoder = NearestMean(rows, counts)
-        yield Evidence(f"neighbours({place.name})", description, nearest, encoder)
+        yield Evidence(f"neighbours({place.name})", description, nearest, NearestMean(rows, counts))
 
-        count = min(counts[len(counts) // 2], len(rows))
+        # A training row is its own nearest neighbour, which a new row has no match for.
+        count = min(counts[len(counts) // 2], len(rows) - 1)
+        others = np.arange(count) + (distances[:, :1] == 0)
+        reach = np.take_along_axis(distances, others[:, -1:], axis=1)[:, 0]
         description = f"Distance from ({place.name}) within which {count} training rows lie"
-        yield Column(f"sparseness({place.name})", description, distances[:, count - 1])
+        yield Column(f"sparseness({place.name})", description, reach)
+        nearest = np.take_along_axis(nearest, others, axis=1)
         averaged = memory.learn(("averaged", *place.names), _averaged, data, memory, rows)
         for name, values in averaged.items():
             description = f"Mean {name} of the {count} training rows nearest to ({place.name})"
-            means = _known_means(values[nearest[:, :count]])
-            yield Column(f"nearby({name}; {place.name})", description, means)
+            yield Column(f"nearby({name}; {place.name})", description, _means(values[nearest]))
 
 
-def _references(data: Dataset, place: Place) -> tuple[Ints, bytes]:
+def similar_rows(data: Dataset, memory: Memory) -> Iterator[Evidence]:
+    short = memory.learn("similar rows", lambda: data.rows <= MAX_SIMILAR_ROWS)
+    if short and (points := projection(data, memory).T).size:
+        rows, stored = memory.learn("similar references", _references, data, points)
+        _, nearest = _query(stored, points, SIMILAR_COUNTS[-1])
+        description = "Mean label of the rows with the most similar numbers, less the overall mean"
+        yield Evidence("similar_rows", description, nearest, NearestMean(rows, SIMILAR_COUNTS))
+
+
+def _references(data: Dataset, points: Floats) -> tuple[Ints, bytes]:
     rows = sample_rows(data, MAX_REFERENCES)
-    rows = rows[place.known[rows]]
-    return rows, place.points[rows].tobytes()
+    rows = rows[~np.isnan(points[rows]).any(axis=1)]
+    return rows, points[rows].tobytes()
 
 
 @lru_cache(maxsize=4)
-def _tree(points: bytes) -> Any:
+def _tree(stored: bytes, dimensions: int) -> Any:
     """Kept between calls, as building it would take most of the time of predicting one row."""
     from scipy.spatial import KDTree
 
-    return KDTree(np.frombuffer(points).reshape(-1, 3))
+    return KDTree(np.frombuffer(stored).reshape(-1, dimensions))
 
 
-def _query(points: bytes, place: Place, count: int) -> tuple[Floats, Ints]:
-    """The nearest references and their distances; -1 and NaN for a row with no place."""
-    distances = np.full((len(place.points), count), np.nan, np.float32)
+def _query(stored: bytes, points: Floats, needed: int) -> tuple[Floats, Ints]:
+    """The distances and positions of the nearest references; NaN and -1 for a row with no place.
+
+    Twice as many are listed as are needed, since a lesson holds only some of the rows.
+    """
+    tree = _tree(stored, points.shape[1])
+    count = min(2 * needed, tree.n)
+    distances = np.full((len(points), count), np.nan)
     nearest = np.full(distances.shape, -1, np.int32)
-    known = np.flatnonzero(place.known)
-    for rows in np.array_split(known, len(known) // 50_000 + 1):
-        distances[rows], nearest[rows] = _tree(points).query(place.points[rows], count)
+    known = np.flatnonzero(~np.isnan(points).any(axis=1))
+    for rows in np.array_split(known, len(known) // STEP_ROWS + 1):
+        distances[rows], nearest[rows] = tree.query(points[rows], count)
     return distances, nearest
 
 
 def _averaged(data: Dataset, memory: Memory, rows: Ints) -> dict[str, Floats]:
     """The references' values of the most varied numbers, and a last NaN for neighbour -1."""
-    numbers, located = (
-        profile(data, memory),
-        set(chain(*coordinate_pairs(data, memory))),
-    )
+    numbers, located = profile(data, memory), set(chain(*coordinate_pairs(data, memory)))
     names = [numbers.names[place] for place in np.argsort(-numbers.distinct, kind="stable")]
     names = [name for name in names if name not in located][: allowance(data, MAX_AVERAGED)]
     return {name: np.append(clean_numbers(data, memory, [name])[0][rows], np.nan) for name in names}
 
 
 @np.errstate(invalid="ignore")
-def _known_means(values: Floats) -> Floats:
+def _means(values: Floats) -> Floats:
     return np.asarray(np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1))

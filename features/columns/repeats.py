@@ -29,8 +29,8 @@ CODE_WORDS = {
     ),
     *("state", "store", "hour", "hr", "month", "mnth", "weekday", "dow"),
 }
-#: Sampling noise alone gives about 1.
-MIN_ROUGHNESS = 3.0
+#: Sampling noise alone gives about 1, and measurements that favour round numbers a few.
+MIN_ROUGHNESS = 8.0
 
 
 def repeats(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:

@@ -102,7 +102,7 @@ class _Tally:
         excess = _divide(self.sums**2, self.mass).sum() - self.variance * row_weight.sum()
         noise = self.variance * self.mass.sum()
         smoothing = np.clip(noise / excess if excess > 0 else np.inf, *SMOOTHING)
-        return _divide(self.sums, self.mass + smoothing * row_weight)
+        return _divide(self.sums, self.mass + smoothing * row_weight).astype(np.float32)
 
     def margins(self) -> Floats:
         return _divide(self.sums, np.sqrt(self.squares * self.variance)).astype(np.float32)
