@@ -31,8 +31,8 @@ def projection(data: Dataset, memory: Memory) -> Floats:
     def project() -> Floats:
         # Unlike BLAS, a sparse product sums in the same order for any number of rows.
         weights = sparse.csr_array(loadings)
-        steps = (slice(start, start + STEP_ROWS) for start in range(0, data.rows, STEP_ROWS))
-        parts = (clean_numbers(data, memory, names, rows) for rows in steps)
+        steps = (data.slice(start, STEP_ROWS) for start in range(0, data.rows, STEP_ROWS))
+        parts = (clean_numbers(step, memory, names) for step in steps)
         return np.hstack([weights @ _scaled(part, scales) for part in parts])
 
     return data.shared("projection", project) if len(loadings) else np.empty((0, data.rows))

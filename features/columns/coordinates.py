@@ -40,7 +40,7 @@ class Place:
 
     @property
     def known(self) -> Mask:
-        return ~np.isnan(self.points).any(axis=1)
+        return np.asarray(~np.isnan(self.points).any(axis=1))
 
 
 def coordinates(data: Dataset, memory: Memory) -> Iterator[Column]:
@@ -95,12 +95,16 @@ def places(data: Dataset, memory: Memory) -> list[Place]:
 
 def _find_pairs(data: Dataset, given: list[tuple[str, str]]) -> list[tuple[str, str]]:
     require_usable(data, "coordinates", chain(*given), "number")
-    norths, easts = {}, {}
-    for name in usable(data, "number"):
-        parts = words(name)
-        for axis, marks in ((norths, NORTH_WORDS), (easts, EAST_WORDS)):
-            if not marks.isdisjoint(parts):
-                axis[tuple(word for word in parts if word not in marks)] = name
+    split = {name: words(name) for name in usable(data, "number")}
+    # Each axis is keyed by the rest of its name, which pairs `pickup_lat` with `pickup_lon`.
+    norths, easts = (
+        {
+            tuple(word for word in parts if word not in marks): name
+            for name, parts in split.items()
+            if not marks.isdisjoint(parts)
+        }
+        for marks in (NORTH_WORDS, EAST_WORDS)
+    )
     found = [(name, easts[rest]) for rest, name in norths.items() if rest in easts]
     return given or found[:MAX_PLACES]
 

@@ -6,13 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance
 from .levels import number_levels
 
-DAY = 86_400_000_000
 YEAR_DAYS = 365.25
 #: The most date columns that get more than their time, and that are compared with each other.
 MAX_DATES = 6
@@ -41,7 +40,11 @@ def detailed_dates(data: Dataset, memory: Memory) -> list[str]:
 
 def days_of(data: Dataset, name: str) -> Floats:
     """Days since 1970, NaN where missing."""
-    return np.asarray(data[name].to_physical().to_numpy() / DAY)
+    return _days(data[name].to_numpy())
+
+
+def _days(times: Array | np.datetime64) -> Floats:
+    return np.asarray((times - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
 
 def _range(days: Floats) -> tuple[float, float]:
@@ -51,7 +54,7 @@ def _range(days: Floats) -> tuple[float, float]:
 
 def _time_since(name: str, days: Floats, first: float, moment: str | None) -> Column:
     start = datetime.fromisoformat(moment).replace(tzinfo=None) if moment else None
-    origin = np.datetime64(start, "us").astype(np.int64) / DAY if start else first
+    origin = _days(np.datetime64(start)) if start else first
     description = f"Days to {name} from {moment or 'its earliest value in training'}"
     return Column(f"days({name})", description, days - origin)
 
@@ -60,14 +63,14 @@ def _parts(data: Dataset, name: str, span: float) -> Iterator[Column]:
     times = data[name].to_numpy()
 
     def within(period: str, unit: str) -> Floats:
+        """The whole units that have passed since the period began."""
         start = times.astype(f"datetime64[{period}]")
-        return np.asarray((times.astype(f"datetime64[{unit}]") - start) / np.timedelta64(1, unit))
+        passed = times.astype(f"datetime64[{unit}]") - start
+        return np.where(np.isnat(passed), np.nan, passed.astype(np.int64))
 
-    hour, weekday, day_of_year = (
-        within("D", "s") / 3600,
-        _weekday(days_of(data, name)),
-        within("Y", "D"),
-    )
+    hour, day_of_year = within("D", "s") / 3600, within("Y", "D")
+    # Monday is 0, and 1970 began on a Thursday.
+    weekday = (np.floor(days_of(data, name)) + 3) % 7
     # The name of each part, the days after which it repeats, and its values.
     parts = [
         ("hour", 1, np.floor(hour)),
@@ -91,18 +94,14 @@ def _parts(data: Dataset, name: str, span: float) -> Iterator[Column]:
             yield Column(f"{wave.__name__}_{cycle}({name})", description, wave(2 * np.pi * turn))
 
 
-def _means(data: Dataset, memory: Memory, name: str, span: float) -> Iterator[Column | Evidence]:
+def _means(data: Dataset, memory: Memory, name: str, span: float) -> Iterator[Evidence]:
     """Mean labels by hour of the week and, where rows are not in time order, by calendar day."""
-    hours = data[name].to_physical() // (DAY // 24)
+    times = data[name].to_numpy()
+    hours = times.astype("datetime64[h]").astype(np.int64)
     if span >= 14:
-        part = f"hour_of_week({name})"
-        yield number_levels(memory, ("week", name), part, (hours % 168).to_list()).target_mean()
+        cells = np.where(np.isnat(times), -1, hours % 168).tolist()
+        yield number_levels(memory, ("week", name), f"hour_of_week({name})", cells).target_mean()
     if data.clock is None and span >= 3:
-        levels = number_levels(memory, ("day", name), f"date({name})", (hours // 24).to_list())
+        levels = number_levels(memory, ("day", name), f"date({name})", (hours // 24).tolist())
         if levels.counts.mean() >= memory.settings.columns.rare:
             yield levels.target_mean()
-
-
-def _weekday(days: Floats) -> Floats:
-    """Monday is 0. 1970 began on a Thursday."""
-    return np.asarray((np.floor(days) + 3) % 7)

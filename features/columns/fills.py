@@ -1,6 +1,7 @@
 """Blanks filled from another column: a news desk from its section, an age from a class."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from .profile import profile
 MIN_AGREEMENT = 0.9
 MIN_BLANK_SHARE = 0.01
 MIN_EXPLAINED = 0.1
+
+#: A category, its source, the level that each source level implies, and the counts once filled.
+Fill: TypeAlias = tuple[str, str, Ints, Ints]
 
 
 def fills(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
@@ -44,10 +48,11 @@ def _choose_numbers(data: Dataset, memory: Memory) -> list[tuple[str, str]]:
     return found[: allowance(data, memory.settings.columns.max_fills)]
 
 
-def _choose_levels(data: Dataset, memory: Memory) -> list[tuple[str, str, Ints, Ints]]:
+def _choose_levels(data: Dataset, memory: Memory) -> list[Fill]:
     """For each category with blanks, the column that fills most of them."""
     options = memory.settings.columns
-    every, found = groupings(data, memory), []
+    every = groupings(data, memory)
+    found: list[Fill] = []
     for levels in every:
         if data.kinds[levels.name] != "category" or None not in levels.places:
             continue
@@ -64,11 +69,12 @@ def _choose_levels(data: Dataset, memory: Memory) -> list[tuple[str, str, Ints, 
 
 
 def _answers(levels: Levels, group: Levels, rare: int) -> Ints:
-    """The level that each of the group's levels implies, or blank. A mere majority is no clue."""
+    """The level that each of the group's levels implies, or else the blank."""
     blank = levels.places[None]
     table = (group.matrix().T @ levels.matrix()).multiply(np.arange(len(levels)) != blank).tocsr()
     known, top = table.sum(axis=1), table.max(axis=1).toarray()
     sure = (known >= rare) & (top >= MIN_AGREEMENT * known)
+    # The group must halve the errors of always guessing the commonest level.
     informative = known.sum() - top.sum() < 0.5 * (known.sum() - table.sum(axis=0).max())
     return np.where(sure & informative, table.argmax(axis=1), blank)
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from ..arrays import Floats
 from ..dataset import Dataset
 from ..errors import InputError
 from ..family import Column, Memory
-from .dates import days_of, detailed_dates
+from .dates import YEAR_DAYS, days_of, detailed_dates
 
 #: A holiday further off than this many days is simply far.
 FAR = 14
@@ -20,8 +19,8 @@ MARGIN = 20
 def holidays(data: Dataset, memory: Memory) -> Iterator[Column]:
     country = memory.settings.columns.country
     for name in detailed_dates(data, memory):
-        calendar = memory.learn(("holidays", name), _calendar, data[name], country)
         days = np.floor(days_of(data, name))
+        calendar = memory.learn(("holidays", name), _calendar, days, country)
         ahead = calendar[calendar.searchsorted(days).clip(max=len(calendar) - 1)] - days
         behind = days - calendar[calendar.searchsorted(days, "right") - 1]
         for way, values in (("to", ahead), ("from", behind)):
@@ -29,11 +28,11 @@ def holidays(data: Dataset, memory: Memory) -> Iterator[Column]:
             yield Column(f"days_{way}_holiday({name})", description, np.minimum(values, FAR))
 
 
-def _calendar(times: pl.Series, country: str) -> Floats:
+def _calendar(days: Floats, country: str) -> Floats:
     """The holidays as sorted days since 1970, between two infinities."""
     from holidays import country_holidays
 
-    seen = times.dt.year().drop_nulls().unique().to_list()
+    seen = np.unique(1970 + days[~np.isnan(days)] // YEAR_DAYS).astype(int).tolist()
     years = {year + step for year in seen for step in range(-MARGIN, MARGIN + 1)}
     code, _, region = country.partition("-")
     try:
@@ -43,5 +42,5 @@ def _calendar(times: pl.Series, country: str) -> Floats:
             f"features.columns.country is {country!r}, which has no holiday calendar. "
             "Give an ISO 3166 code such as 'US', 'DE' or 'GB-SCT'."
         ) from error
-    days = np.array(sorted(found), "datetime64[D]").astype(np.float64)
-    return np.concatenate([[-np.inf], days, [np.inf]])
+    listed = np.array(sorted(found), "datetime64[D]").astype(np.float64)
+    return np.concatenate([[-np.inf], listed, [np.inf]])

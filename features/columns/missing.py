@@ -18,7 +18,8 @@ def missing(data: Dataset, memory: Memory) -> Iterator[Column]:
     holed, flagged, cleaned = memory.learn("missing", _choose, data, memory)
     count = np.zeros(data.rows, np.int32)
     for name in holed:
-        blank = data[name].is_null().to_numpy()
+        # Polars would read a name such as `^a$` as a pattern.
+        blank = data[name].alias("").is_null().to_numpy()
         if name in stand_ins:
             blank = blank | (data[name].to_numpy() == stand_ins[name])
         count += blank

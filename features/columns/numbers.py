@@ -46,5 +46,6 @@ def _find_moves(data: Dataset) -> dict[str, tuple[float, float]]:
 def _moved(column: pl.Series, shift: float, unit: float) -> Floats:
     if column.dtype.is_integer() and shift.is_integer() and abs(shift) <= 2**63:
         # Subtract before converting, since floats would round such integers.
-        column, shift = (column.cast(pl.Int128) - int(shift)).cast(pl.Float64), 0
+        exact = column.cast(pl.Int128) - pl.Series([int(shift)], dtype=pl.Int128)
+        return np.asarray(exact.cast(pl.Float64).to_numpy() / unit)
     return np.asarray((column.to_numpy() - shift) / unit)

@@ -76,8 +76,7 @@ def raw_profile(data: Dataset) -> Profile:
         names, rows = usable(data, "number"), sample_rows(data)
         values = np.empty((len(names), len(rows)))
         for place, name in enumerate(names):
-            column = data[name] if len(rows) == data.rows else data[name].gather(rows)
-            values[place] = column.to_numpy()
+            values[place] = data[name].to_numpy()[rows]
         return Profile(names, np.where(np.isinf(values), np.nan, values))
 
     return data.shared("raw profile", build)
@@ -95,11 +94,9 @@ def profile(data: Dataset, memory: Memory) -> Profile:
     return data.shared("profile", build)
 
 
-def clean_numbers(
-    data: Dataset, memory: Memory, names: Sequence[str], rows: slice = slice(None)
-) -> Floats:
+def clean_numbers(data: Dataset, memory: Memory, names: Sequence[str]) -> Floats:
     """Return (columns, rows), with NaN for missing values, stand-ins and infinities."""
-    values = np.array([data[name].to_numpy()[rows] for name in names], np.float64)
+    values = np.array([data[name].to_numpy() for name in names], np.float64)
     return _cleaned(values, names, sentinels(data, memory))
 
 
