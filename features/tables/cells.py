@@ -24,32 +24,37 @@ def spell(column: pl.Series) -> pl.Series:
     """Any column as String. Whole floats lose their `.0`; strings stay as they are."""
     if column.dtype == pl.Boolean:
         return column.cast(pl.String).str.to_titlecase()
+    column = whole_as_integers(column)
     if column.dtype.is_float():
-        column = column.fill_nan(None)
-        whole = column.cast(pl.Int64, strict=False)
-        if (whole.cast(column.dtype).eq_missing(column)).all():
-            return whole.cast(pl.String)
-        return column.cast(pl.String).str.strip_suffix(".0")
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)
+
+
+def whole_as_integers(column: pl.Series) -> pl.Series:
+    """Floats as Int64 if all are whole, as a spreadsheet shows them. Other columns are kept."""
+    if not column.dtype.is_float():
+        return column
+    whole = column.cast(pl.Int64, strict=False)
+    return whole if whole.cast(column.dtype).eq_missing(column).all() else column
 
 
 def tidy(column: pl.Series) -> pl.Series:
     """As String, with no outer spaces, accents composed, and null for a blank."""
     column = spell(column)
-    if len(column) <= FEW and all(_is_tidy(cell) for cell in column.to_list()):
+    if _is_tidy(column):
         return column
-    # Each step copies the column, so a cheaper test comes first.
+    return column.str.normalize("NFC").str.strip_chars(" \u00a0\u3000").replace("", None)
+
+
+def _is_tidy(column: pl.Series) -> bool:
+    """A quick test, as cleaning copies a column three times and most need none."""
+    if len(column) <= FEW:
+        cells = (cell for cell in column.to_list() if cell is not None)
+        return all(cell.isascii() and cell == cell.strip(" ") != "" for cell in cells)
     sizes = column.str.len_bytes()
-    if sizes.sum() != column.str.len_chars().sum():
-        column = column.str.normalize("NFC")
-    stripped = column.str.strip_chars()
-    if stripped.str.len_bytes().sum() != column.str.len_bytes().sum() or sizes.min() == 0:
-        return stripped.replace("", None)
-    return column
-
-
-def _is_tidy(cell: str | None) -> bool:
-    return cell is None or (cell.isascii() and cell == cell.strip() != "")
+    if sizes.min() == 0 or (sizes != column.str.len_chars()).any():
+        return False
+    return not (column.str.starts_with(" ").any() or column.str.ends_with(" ").any())
 
 
 def as_keys(column: pl.Series) -> pl.Series:

@@ -33,7 +33,9 @@ class Delimited:
         self.encoding = self._find_encoding()
         with self._text() as file:
             lines = file.readlines(20_000)[:50]
-            dialect = clevercsv.Sniffer().sniff("".join(lines)[:40_000], list(",;\t|"))
+            dialect = clevercsv.Sniffer().sniff(
+                "".join(lines)[:40_000].replace("\0", ""), list(",;\t|")
+            )
         self.separator: str = (dialect and dialect.delimiter) or ","
         csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
         with self._text() as file:
@@ -41,12 +43,18 @@ class Delimited:
             top = [(row, reader.line_num) for row in islice(reader, 20)]
         if not any(row for row, _ in top):
             raise InputError(f"{path.name} is empty. It needs a header row and rows of data.")
-        header, self.header_lines = top[find_header([row for row, _ in top])]
+        rows = [row for row, _ in top]
+        position = find_header(rows)
+        self.header_lines = top[position][1]
+        header = _fit_header(rows[position], rows[position + 1 :])
+        self.has_rows = position + 1 < len(rows)
         limits.require_width(len(header), path.name)
         self.names = distinct_names(header)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The rows below the header, with null for an empty cell."""
+        if not self.has_rows:
+            return
         ragged: list[Any] = []
 
         def judge(row: Any) -> str:
@@ -73,12 +81,11 @@ class Delimited:
         )
         try:
             with self._bytes() as file:
-                yield from pyarrow.csv.open_csv(file, reading, parsing, converting)
+                yield from filter(len, pyarrow.csv.open_csv(file, reading, parsing, converting))
         except pa.ArrowInvalid as error:
             self._check_rows(strict=not ragged)
             raise InputError(
-                f"{self.path.name} cannot be read ({error}). Check that it has rows below "
-                "its header, and save it again as CSV in UTF-8."
+                f"{self.path.name} cannot be read ({error}). Save it again as CSV in UTF-8."
             ) from error
 
     def check_quotes(self) -> None:
@@ -110,14 +117,10 @@ class Delimited:
     def _find_encoding(self) -> str:
         # ASCII says nothing about the encoding, and may fill any amount of the file's start.
         with self._bytes() as file:
-            telling = (block for block in self._blocks(file) if not block.isascii() or 0 in block)
-            block = next(telling, b"")
-        found = chardet.detect(block, max_bytes=2 * _MEGABYTE, include_encodings=_ENCODINGS)
+            blocks = iter(lambda: file.read(_MEGABYTE), b"")
+            block = next((block for block in blocks if not block.isascii() or 0 in block), b"")
+        found = chardet.detect(block, max_bytes=_MEGABYTE, include_encodings=_ENCODINGS)
         return found["encoding"] or "utf-8"
-
-    def _blocks(self, file: IO[bytes]) -> Iterator[bytes]:
-        while block := file.read(_MEGABYTE):
-            yield block
 
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:
@@ -131,12 +134,24 @@ class Delimited:
                 with _Gzip(self.path) as unpacked:
                     yield cast(IO[bytes], unpacked)
             case ".zip":
-                with zipfile.ZipFile(self.path) as archive:
-                    with archive.open(_only_table(archive, self.path.name)) as member:
-                        yield member
+                with (
+                    zipfile.ZipFile(self.path) as archive,
+                    archive.open(_only_table(archive, self.path.name)) as member,
+                ):
+                    yield member
             case _:
                 with self.path.open("rb") as file:
                     yield file
+
+
+def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Allow for a separator that ends only the header, or only the rows below it."""
+    rows = [row for row in rows if "".join(row).strip()]
+    width = len(rows[0]) if rows else len(header)
+    shared = min(width, len(header))
+    if any("".join(row[shared:]).strip() for row in (header, *rows)):
+        return header
+    return header[:shared] + [""] * (width - shared)
 
 
 class _Gzip(gzip.GzipFile):

@@ -7,7 +7,11 @@ import polars as pl
 
 from ..arrays import Array
 from ..errors import InputError
+from .cells import EXACT
 from .names import distinct_names
+
+#: The types of a pandas frame that is quicker to convert whole than column by column.
+_UNIFORM = [{np.dtype(name)} for name in ("float64", "float32", "int64")]
 
 
 def has_names(source: Any) -> bool:
@@ -17,15 +21,18 @@ def has_names(source: Any) -> bool:
 def to_frame(source: Any) -> pl.DataFrame:
     """An array's columns are named `x0`, `x1` and so on. A pandas index is ignored."""
     if isinstance(source, pl.LazyFrame | pl.DataFrame):
-        return source.collect() if isinstance(source, pl.LazyFrame) else source
+        frame = source.collect() if isinstance(source, pl.LazyFrame) else source
+        renamed = zip(frame.columns, distinct_names(frame.columns), strict=True)
+        changes = {old: new for old, new in renamed if old != new}
+        return frame.rename(changes) if changes else frame
     if has_names(source) and hasattr(source, "items"):
         names = distinct_names(map(str, source.keys()))
-        if hasattr(source, "dtypes") and set(source.dtypes) == {np.dtype(float)}:
+        if hasattr(source, "iloc") and set(source.dtypes.to_list()) in _UNIFORM:
             return _from_array(source.to_numpy(), names)
         columns = (values for _, values in source.items())
         return pl.DataFrame([to_series(*pair) for pair in zip(names, columns, strict=True)])
     if hasattr(source, "__arrow_c_stream__") and has_names(source):
-        return pl.DataFrame(source)
+        return to_frame(pl.DataFrame(source))
     array = source.toarray() if hasattr(source, "toarray") else _to_array(source)
     if array.ndim != 2:
         raise InputError(
@@ -50,7 +57,7 @@ def to_series(name: str, values: Any) -> pl.Series:
         return values.alias(name)
     dtype = getattr(values, "dtype", None)
     if getattr(dtype, "name", None) == "category":
-        return _from_objects(name, values.astype(object).to_numpy())
+        return _from_objects(name, np.asarray(values.astype(object)))
     if dtype is not None and hasattr(getattr(values, "array", None), "__arrow_array__"):
         return pl.Series(name, values.array.__arrow_array__())
     array = _to_array(values)
@@ -77,11 +84,15 @@ def _from_objects(name: str, array: Array) -> pl.Series:
         return pl.Series(name, cells, pl.String)
     if types == {bool}:
         return pl.Series(name, cells, pl.Boolean)
-    if types == {float}:
-        return pl.Series(name, cells, pl.Float64)
+    if float in types and types <= {int, float} and _fit_floats(cells):
+        return pl.Series(name, cells, pl.Float64, strict=False)
     if types == {int} and all(abs(cell or 0) < 2**63 for cell in cells):
         return pl.Series(name, cells, pl.Int64)
     return pl.Series(name, [_spell(cell) for cell in cells], pl.String)
+
+
+def _fit_floats(cells: list[Any]) -> bool:
+    return all(abs(cell) < EXACT for cell in cells if isinstance(cell, int))
 
 
 def _plain(cell: Any) -> Any:

@@ -51,7 +51,8 @@ class Labels:
 
     def _read_numbers(self, column: pl.Series, raw: Raw, literal: bool) -> pl.Series | None:
         spec = self.spec
-        wanted = spec.task == "regression" or bool(_CONDITION.fullmatch(str(spec.positive)))
+        compares = _CONDITION.fullmatch(str(spec.positive)) and spec.positive not in spell(column)
+        wanted = spec.task == "regression" or bool(compares)
         if not (wanted or column.dtype.is_numeric()) and (literal or column.dtype != pl.String):
             return None
         formats = {raw.names.find(name): form for name, form in spec.formats.items()}

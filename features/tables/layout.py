@@ -14,7 +14,7 @@ from .cells import counted, examples
 from .joining import Joiner, Part, read_part
 from .links import Link
 from .names import Names
-from .numbers import PLAIN
+from .numbers import PLAIN, PLAIN_COMMA
 from .reading import Raw, is_path, read_raw
 from .readings import CODES, Reading
 from .schema import Schema
@@ -80,7 +80,7 @@ class Layout:
                 f"got {len(events)}. Pass these, in order: {', '.join(self.event_names) or 'none'}."
             )
         notices: list[Notice] = []
-        raw = self._with_training_names(self._read(table, "The table", self.schema, None))
+        raw = self._with_training_names(self._read(table, "the new table", self.schema, None))
         main = read_part(raw, self.schema, key_columns(self.links, None), notices)
         parts = {}
         for position, link in enumerate(self.events):
@@ -127,7 +127,9 @@ class Layout:
             plain = (
                 names.find(column)
                 for column, reading in schema.readings.items()
-                if reading.format == PLAIN and not reading.exact and column not in written
+                if reading.format in (PLAIN, PLAIN_COMMA)
+                and not reading.exact
+                and column not in written
             )
             return [column for column in dict.fromkeys(plain) if column is not None]
 
@@ -154,7 +156,7 @@ class Layout:
         name = raw.names.find(self.test_id) or raw.names.find(self.id)
         if name is None and is_file and (wanted := self.test_id or (self.id_given and self.id)):
             raw.names.require(wanted, "If it names its id differently, set `test_id`.")
-        return None if name is None else ids_of(raw[name], is_file)
+        return None if name is None else raw[name]
 
     def _unseen(self, data: Dataset) -> list[Notice]:
         notices = []
@@ -169,13 +171,6 @@ class Layout:
                     )
                 )
         return notices
-
-
-def ids_of(column: pl.Series, is_file: bool) -> pl.Series:
-    """Ids as read. A workbook shows 7 where it stores 7.0."""
-    if is_file and column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**63)).all():
-        return column.cast(pl.Int64)
-    return column
 
 
 def key_columns(links: Sequence[Link], table: str | None) -> dict[str, str]:

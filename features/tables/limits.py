@@ -1,5 +1,7 @@
 """Sizes far beyond real use, past which a table is refused before it exhausts the machine."""
 
+import polars as pl
+
 from ..errors import InputError
 
 COLUMNS = 100_000
@@ -21,3 +23,9 @@ def require_width(columns: int, table: str) -> None:
 
 def require_unpacked(size: int, table: str) -> None:
     require_within(size, UNPACKED_BYTES, table, "bytes or more unpacked", "Unpack it first.")
+
+
+def require_short_cells(column: pl.Series, table: str) -> None:
+    if isinstance(longest := column.str.len_bytes().max(), int):
+        culprit = f"A cell in column {column.name!r} of {table}"
+        require_within(longest, CELL_BYTES, culprit, "bytes", "Shorten it.")

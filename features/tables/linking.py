@@ -26,14 +26,15 @@ def table_name(source: Any, otherwise: str) -> str:
 
 def numeric_except(spec: TableSpec, linked: Sequence[LookupSpec], *named: str | None) -> Numeric:
     """Any column may be read as floats, but for those whose spelling may matter."""
-    keys = [table.key for table in linked]
     written = [*named, *spec.formats, *(n for n, kind in spec.types.items() if kind != "number")]
-    for key in keys:
+    for key in (table.key for table in linked):
         written += [key.parent, key.child] if isinstance(key, KeySpec) else [key]
 
     def numeric(names: Names) -> list[str]:
         kept = set(map(names.find, written))
-        return [n for n in list(names.columns)[1:] if n not in kept and not names_id(n)]
+        if isinstance(spec, DataSpec):  # Any of these may turn out to be the id.
+            kept.update(list(names.columns)[:1], filter(names_id, names.columns))
+        return [name for name in names.columns if name not in kept]
 
     return numeric
 

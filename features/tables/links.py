@@ -1,13 +1,15 @@
 """How the other tables hang from the main one, and the keys and times a user left unsaid."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice, product
 
 import polars as pl
 
 from ..archive import storable
 from ..errors import InputError
 from .cells import as_keys, examples, sample
-from .names import names_id, names_time
+from .names import loosen, names_id, names_time
 from .reading import Raw
 from .schema import Schema
 from .specs import KeySpec
@@ -50,22 +52,22 @@ def find_key(
         return parent.names.require(above, cure), child.names.require(below, cure)
     usable = [name for name in parent.frame.columns if name not in barred]
     shared = [(name, found) for name in usable if (found := child.names.find(name))]
-    ids = [
-        (above, below)
-        for above in filter(names_id, usable)
-        for below in filter(names_id, child.frame.columns)
-    ]
-    for pairs in (shared, ids):
-        scores = {
-            (above, below): _key_score(parent[above], child[below], is_lookup)
-            for above, below in pairs[:50]
-        }
-        # Two row numbers match each other perfectly, so unlike names must leave no doubt.
-        likely = [pair for pair, score in scores.items() if score > (0 if pairs is shared else 0.5)]
-        if likely and (pairs is shared or len(likely) == 1):
-            return max(likely, key=scores.__getitem__)
-    if len(shared) == 1:
-        return shared[0]
+    ids = product(filter(names_id, usable), filter(names_id, child.frame.columns))
+    unlike = [pair for pair in islice(ids, 50) if pair not in shared]
+
+    @cache
+    def score(pair: tuple[str, str]) -> float:
+        return _key_score(parent[pair[0]], child[pair[1]], is_lookup)
+
+    best = max(shared[:50], key=score, default=None)
+    # Two tables' own row numbers, both called `id`, match each other and link nothing.
+    if best and score(best) > (0.5 if loosen(best[0]) == "id" else 0):
+        return best
+    likely = [pair for pair in unlike if score(pair) > 0.5]
+    if len(likely) == 1:
+        return likely[0]
+    if best and not likely and (score(best) > 0 or len(shared) == 1):
+        return best
     raise InputError(
         f"No column of {child.name} clearly links it to {parent.name}. Give it a `key` in a "
         "study file, or name the column alike in both tables."

@@ -12,10 +12,11 @@ from ..dataset import Dataset, Kind
 from ..errors import InputError
 from ..notices import Notice
 from ..target import Target
+from .cells import spell
 from .frames import to_series
 from .joining import read_part
 from .labels import Labels, read_weights
-from .layout import Layout, ids_of, key_columns
+from .layout import Layout, key_columns
 from .leaks import late_event_notices, leak_notices
 from .linking import Linker, numeric_except, require_time, table_name
 from .names import names_id
@@ -65,7 +66,7 @@ def load_training(
     """
     notices: list[Notice] = []
     numeric = numeric_except(data, [*events, *lookups], data.target, data.id, *reserved)
-    raw = read_raw(data.train, "The training table", numeric)
+    raw = read_raw(data.train, "the training table", numeric)
     if raw.frame.is_empty():
         raise InputError(
             f"{raw.name} has no rows or no columns. Give it a header and rows of data."
@@ -103,7 +104,7 @@ def load_training(
         replace(layout, categories=_known_categories(dataset)),
         dataset,
         target,
-        None if layout.id is None else ids_of(raw[layout.id], is_path(data.train)),
+        None if layout.id is None else _ids(raw[layout.id], data),
         pl.DataFrame({name: _reserved(raw, data, main.columns, name) for name in reserved}),
         notices,
     )
@@ -187,6 +188,11 @@ def _infer_id(schema: Schema, linker: Linker) -> str | None:
     named = sorted(filter(names_id, unique), key=lambda name: name.startswith("Unnamed"))
     first = [name for name in unique if name == schema.columns[0]]
     return next(iter([*linker.key_roles(None)[0], *named, *first]), None)
+
+
+def _ids(column: pl.Series, data: DataSpec) -> pl.Series:
+    """An id that was inferred from a key may have been read as floats."""
+    return spell(column) if column.dtype.is_float() and is_path(data.train) else column
 
 
 def _require_features(dataset: Dataset, schema: Schema, table: str) -> None:

@@ -8,7 +8,10 @@ from functools import cached_property
 from ..errors import InputError, suggest
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ID_WORDS = {"id", "uuid", "guid", "rowid", "userid", "itemid"}
+_ID = re.compile(
+    r"(?:(?i:(?<![a-z])(?:id|uuid|guid|rowid|userid|itemid)|^(?:index|key|unnamed: 0))"
+    r"|[a-z]I[dD])\d?\s*$"
+)
 _TIME_WORDS = {"timestamp", "ts", "day", "week", "month", "year", "step", "epoch", "when", "t"}
 
 
@@ -50,8 +53,7 @@ def words(name: str) -> list[str]:
 
 
 def names_id(name: str) -> bool:
-    last = words(name)[-1:]
-    return bool(_ID_WORDS.intersection(last)) or loosen(name) in ("index", "key", "unnamed:0")
+    return _ID.search(name) is not None
 
 
 def names_time(name: str) -> bool:
@@ -78,6 +80,8 @@ def distinct_names(header: Iterable[str | None]) -> list[str]:
     repeats: dict[str, int] = {}
     for position, cell in enumerate(header):
         name = stem = cell if cell and cell.strip() else f"Unnamed: {position}"
+        if name == "*" or (name[0], name[-1]) == ("^", "$"):
+            name = stem = f"{name} "  # Polars would take it for a pattern of names.
         while name in names:
             repeats[stem] = repeats.get(stem, 0) + 1
             name = f"{stem}.{repeats[stem]}"

@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import math
 import re
 
 import numpy as np
@@ -10,7 +11,7 @@ from .cells import EXACT, MARKERS
 
 #: A number format is written as an example. Each gives its decimal and thousands marks.
 FORMATS = {"1234.5": (".", ""), "1,234.5": (".", ","), "1234,5": (",", ""), "1.234,5": (",", ".")}
-PLAIN = "1234.5"
+PLAIN, PLAIN_COMMA, GROUPED_COMMA = "1234.5", "1234,5", "1.234,5"
 
 _CURRENCY = r"(?:US|R|A|C|NZ|HK)?\p{Sc}|\b(?:USD|EUR|GBP|CHF)\b"
 _SHAPE = re.compile(
@@ -28,11 +29,22 @@ def number_unit(cell: str) -> str | None:
 def parse_numbers(cells: pl.Series, form: str, unit: str = "", exact: bool = False) -> pl.Series:
     """Strings as Float64, or as Int64 if `exact`; null where a cell is no number in that form."""
     dtype = pl.Int64 if exact else pl.Float64
+    if FORMATS[form][0] != ".":
+        return _parse_dressed(cells, form, unit, exact)
+    values = cells.cast(dtype, strict=False)
+    if values.null_count() > cells.null_count():
+        rest = (values.is_null() & cells.is_not_null()).arg_true()
+        values.scatter(rest, _parse_dressed(cells.gather(rest), form, unit, exact))
+    return without_nan(values)
+
+
+def without_nan(values: pl.Series) -> pl.Series:
+    return values.fill_nan(None) if math.isnan(values.sum()) else values
+
+
+def _parse_dressed(cells: pl.Series, form: str, unit: str, exact: bool) -> pl.Series:
+    """Read through signs, brackets, units and separators."""
     point, thousands = FORMATS[form]
-    if point == ".":
-        values = cells.cast(dtype, strict=False)
-        if values.null_count() == cells.null_count():
-            return values if exact else values.fill_nan(None)
     text = cells.str.strip_chars().str.strip_suffix(unit).str.normalize("NFKC")
     text = text.str.replace_all(_CURRENCY, "").str.replace(r"[−–]", "-").str.strip_chars()
     text = text.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
@@ -40,17 +52,22 @@ def parse_numbers(cells: pl.Series, form: str, unit: str = "", exact: bool = Fal
     text = text.str.strip_suffix("%").str.strip_chars().str.replace(r"^-\s+", "-")
     mark = f"[ '’{thousands}]"
     grouped = text.str.contains(
-        rf"^[-+]?[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}}([{point}]\d*)?$"
+        rf"^[-+]?[1-9]\d{{0,2}}(({mark}\d{{3}})*|(,\d\d)*){mark}\d{{3}}([{point}]\d*)?$"
     )
     text = text.str.replace_all(mark, "").zip_with(grouped, text)
     if point == ",":
-        text = text.str.replace_many([",", "."], [".", "?"])
+        text = _with_points(text)
     values = text.cast(pl.Float64, strict=False).fill_nan(None)
     values = (values / 100).zip_with(percent, values)
     if exact:
-        whole = text.str.replace(r"\.0*$", "").cast(dtype, strict=False)
-        return whole.fill_null(values.cast(dtype, strict=False))
+        whole = text.str.replace(r"\.0*$", "").cast(pl.Int64, strict=False)
+        return whole.fill_null(values.cast(pl.Int64, strict=False))
     return values
+
+
+def _with_points(cells: pl.Series) -> pl.Series:
+    """Turn decimal commas into points, and spoil the cells that had a point already."""
+    return cells.str.replace_many([",", "."], [".", "?"])
 
 
 def prefers_commas(cells: pl.Series) -> bool:
@@ -63,13 +80,15 @@ def prefers_commas(cells: pl.Series) -> bool:
     return count(",", r"\.") > count(r"\.", ",")
 
 
-def plain_numbers(cells: pl.Series, columns: int) -> tuple[Floats, Mask]:
+def plain_numbers(cells: pl.Series, columns: int, decimal_comma: bool) -> tuple[Floats, Mask]:
     """Read columns of strings, stacked end to end, in one pass.
 
     Returns their values, of shape (columns, rows), and which columns floats hold without loss:
     those with nothing but numbers and missing markers, no leading zero and no long integer.
     """
-    parsed = cells.cast(pl.Float64, strict=False)
+    if cells.str.starts_with(" ").any():
+        cells = cells.str.strip_chars()
+    parsed = (_with_points(cells) if decimal_comma else cells).cast(pl.Float64, strict=False)
     values = parsed.to_numpy()
     lossy = np.abs(values) >= EXACT
     lossy |= cells.str.contains(r"^0[0-9]").fill_null(False).to_numpy()

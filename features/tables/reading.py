@@ -8,20 +8,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from ..errors import InputError, suggest
 from . import limits
-from .cells import spell
+from .cells import spell, whole_as_integers
 from .frames import declared_categories, has_names, to_frame
 from .names import Names, distinct_names, find_header
-from .numbers import plain_numbers, prefers_commas
-
-if TYPE_CHECKING:
-    from .delimited import Delimited
 
 #: Picks from a text file's names the columns that may come back as floats, if all are plain
 #: numbers. Strings take several times the memory, and typing them one by one takes long.
@@ -62,7 +58,7 @@ def read_table(source: Any) -> pl.DataFrame:
     return read_raw(source).frame
 
 
-def read_raw(source: Any, name: str = "The table", numeric: Numeric = lambda _: ()) -> Raw:
+def read_raw(source: Any, name: str = "the table", numeric: Numeric = lambda _: ()) -> Raw:
     """Read a table. `name` serves where there is no file name."""
     if not is_path(source):
         frame = to_frame(source)
@@ -93,70 +89,25 @@ def _unreadable(path: Path, error: Exception) -> InputError:
 def _read_file(path: Path, numeric: Numeric) -> Raw:
     match path.suffix.lower():
         case ".parquet" | ".pq":
-            limits.require_width(len(pl.read_parquet_schema(path)), path.name)
-            frame = pl.read_parquet(path, glob=False)
-            return Raw(frame.drop("__index_level_0__", strict=False), path.name)
+            table = pl.scan_parquet(path, glob=False).drop("__index_level_0__", strict=False)
+            limits.require_width(table.collect_schema().len(), path.name)
+            return Raw(to_frame(table), path.name)
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
             frame, decimal_comma = _read_workbook(path), False
         case _:
-            from .delimited import Delimited
-
-            frame, decimal_comma = _read_text(Delimited(path), numeric)
+            frame, decimal_comma = _read_text(path, numeric)
     frame = _without_empty_rows(frame)
     _refuse_totals(frame, path.name)
     return Raw(frame, path.name, decimal_comma=decimal_comma)
 
 
-def _read_text(file: "Delimited", numeric: Numeric) -> tuple[pl.DataFrame, bool]:
-    """Read in one pass, or in two if a column stops being numbers after its first batch."""
-    import pyarrow as pa
+def _read_text(path: Path, numeric: Numeric) -> tuple[pl.DataFrame, bool]:
+    # Their libraries take a third of a second to import, which a frame need not wait for.
+    from .delimited import Delimited
+    from .streaming import read_batches
 
-    def stack(batch: pa.RecordBatch) -> pl.Series:
-        return pl.Series(pa.chunked_array(batch.columns, pa.string()).combine_chunks())
-
-    floats = list(numeric(Names(file.names, file.path.name)))
-    decimal_comma = False
-    blocks: list[tuple[list[str], Any]] = []
-    strings: dict[str, list[pl.Series]] = {}
-    late: list[str] = []
-    for number, batch in enumerate(batch for batch in file.batches() if batch.num_rows):
-        if number == 0:
-            decimal_comma = prefers_commas(stack(batch.slice(0, 5 + 20_000 // batch.num_columns)))
-            floats = [] if decimal_comma else floats
-        if floats:
-            values, plain = plain_numbers(stack(batch.select(floats)), len(floats))
-            late += [name for name, fits in zip(floats, plain, strict=True) if number and not fits]
-            floats = [name for name, fits in zip(floats, plain, strict=True) if fits]
-            blocks.append((floats, values if plain.all() else values[plain]))
-        if number == 0:
-            strings = {name: [] for name in set(file.names).difference(floats)}
-        for name, parts in strings.items():
-            parts.append(pl.Series(name, batch.column(name)))
-    for batch in file.batches() if late else ():
-        for name in late:
-            strings.setdefault(name, []).append(pl.Series(name, batch.column(name)))
-    columns = {name: pl.concat(strings.pop(name), rechunk=True) for name in list(strings)}
-    _check_cells(file, list(columns.values()))
-    if floats:
-        matrix = np.hstack(
-            [block[np.isin(names, floats)] if late else block for names, block in blocks]
-        )
-        blocks.clear()
-        columns |= {
-            n: pl.Series(n, row, nan_to_null=True) for n, row in zip(floats, matrix, strict=True)
-        }
-    empty = pl.Series(dtype=pl.String)
-    return pl.DataFrame({name: columns.get(name, empty) for name in file.names}), decimal_comma
-
-
-def _check_cells(file: "Delimited", columns: list[pl.Series]) -> None:
-    if any(column.str.contains("[\n\r]").any() for column in columns):
-        file.check_quotes()
-    for column in columns:
-        longest = column.str.len_bytes().max()
-        culprit = f"A cell in column {column.name!r} of {file.path.name}"
-        if isinstance(longest, int):
-            limits.require_within(longest, limits.CELL_BYTES, culprit, "bytes", "Shorten it.")
+    file = Delimited(path)
+    return read_batches(file, numeric(Names(file.names, path.name)))
 
 
 def _read_workbook(path: Path) -> pl.DataFrame:
@@ -169,7 +120,7 @@ def _read_workbook(path: Path) -> pl.DataFrame:
     try:
         book = fastexcel.read_excel(path)
         sheets = [
-            book.load_sheet(name, header_row=None, n_rows=20, dtypes="string")
+            book.load_sheet(name, header_row=None, skip_rows=0, n_rows=20, dtypes="string")
             for name in book.sheet_names
         ]
         sheet = max(sheets, key=lambda s: (s.visible == "visible", s.width > 1, s.height > 5))
@@ -186,7 +137,7 @@ def _read_workbook(path: Path) -> pl.DataFrame:
     except fastexcel.FastExcelError as error:
         raise _unreadable(path, error) from error
     body.columns = names
-    return body
+    return pl.DataFrame([whole_as_integers(column) for column in body])
 
 
 def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:

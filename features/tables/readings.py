@@ -1,6 +1,5 @@
 """How one column's cells become values: decided from training values, then applied to any."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,7 +13,7 @@ from ..dataset import Kind
 from ..errors import InputError
 from .cells import EXACT, MARKERS, as_keys, examples, sample, spell, tidy, unread
 from .dates import DATETIME, ISO, as_datetimes, date_formats, parse_dates
-from .numbers import FORMATS, PLAIN, number_unit, parse_numbers
+from .numbers import FORMATS, PLAIN, PLAIN_COMMA, number_unit, parse_numbers, without_nan
 
 BOOLEAN = "true/false"
 #: The format of a category made of numbers, which other tables may write as 2 or as 2.0.
@@ -52,9 +51,6 @@ class Reading:
         cells = spell(column)
         values = self.parse(cells)
         failed = unread(cells, values, self.markers)
-        # A later table may be written another way throughout, as after a trip through Excel.
-        if len(failed) and (other := self._respelled(cells, failed[0], table)):
-            return other.parse(cells), None
         return values, failed if len(failed) else None
 
     def parse(self, cells: pl.Series) -> pl.Series:
@@ -75,9 +71,10 @@ class Reading:
             return column.dt.total_microseconds() / 1e6
         if column.dtype != pl.Float64:
             column = column.cast(pl.Float64)
-        return column.fill_nan(None) if math.isnan(column.sum()) else column
+        return without_nan(column)
 
-    def _respelled(self, cells: pl.Series, failed: str, table: str) -> "Reading | None":
+    def respelled(self, cells: pl.Series, failed: str, table: str) -> "Reading | None":
+        """The one other format, if any, that fits all the cells, as after a trip through Excel."""
         forms = [*FORMATS, BOOLEAN] if self.kind == "number" else date_formats(failed.strip())
         others = [replace(self, format=form) for form in forms]
         fitting = [r for r in others if unread(cells, r.parse(cells), self.markers).is_empty()]
@@ -112,7 +109,7 @@ def decide(
     if form is not None and form not in FORMATS:
         return _declared_dates(spell(column), form, table)
     if kind != "datetime" and _holds_numbers(column):
-        return _native_numbers(column, form)
+        return _native_numbers(column, form or (PLAIN_COMMA if decimal_comma else None))
     cells = spell(column)
     seen = [cell.strip() for cell in sample(cells.drop_nulls(), 1000).to_list()]
     distinct = [cell for cell in dict.fromkeys(seen) if cell.lower() not in MARKERS]
@@ -163,20 +160,26 @@ def _as_numbers(
     if units is None:
         return None
     unit = Counter(units).most_common(1)[0][0] if units else ""
-    proven = _prove(cells, [Reading("number", form, unit) for form in forms], insist, first=True)
-    if not proven:
-        return None
-    if not insist and cells.str.contains(r"^\s*0\d+\s*$|^\s*\d{20,}\s*$").any():
+    candidates = [Reading("number", form, unit) for form in forms]
+    proven = _prove(cells, candidates, insist, first=True)
+    return _with_size(cells, proven[0], insist) if proven else None
+
+
+def _with_size(cells: pl.Series, reading: Reading, insist: bool) -> Reading:
+    """Keep what floats would lose: leading zeros as codes, and long integers exact or as codes."""
+    if not insist and cells.str.contains(r"^\s*0[0-9]+\s*$").any():
         return Reading("category", CODES)
-    values = proven[0].parse(cells).abs()
-    largest = cast(float, values.max() or 0)
-    if largest < EXACT or cells.str.contains(r"[.,]\d*[1-9]\d*[eE]|[eE][-+]?\d|(?i)inf").any():
-        return proven[0]
-    if largest >= 2**63:
-        return (
-            proven[0] if insist or cells.str.contains("[.,]").any() else Reading("category", CODES)
-        )
-    return replace(proven[0], exact=bool((values == values.floor()).all()))
+    if cast(int, cells.str.len_bytes().max() or 0) < len(str(EXACT)):
+        return reading
+    whole = cells.cast(pl.Int64, strict=False)
+    values = whole if whole.count() == cells.count() else reading.parse(cells)
+    largest = max(cast(float, values.max() or 0), -cast(float, values.min() or 0))
+    fraction = rf"[{FORMATS[reading.format][0]}]0*[1-9]|[0-9][eE]|[iI][nN][fF]"
+    if largest < EXACT or (values is not whole and cells.str.contains(fraction).any()):
+        return reading
+    if largest < 2**63:
+        return replace(reading, exact=True)
+    return reading if insist else Reading("category", CODES)
 
 
 def _as_dates(cells: pl.Series, distinct: list[str], table: str, insist: bool) -> Reading | None:
@@ -208,7 +211,10 @@ def _strays_allowed(distinct: int) -> int:
 def _prove(
     cells: pl.Series, readings: Sequence[Reading], insist: bool, first: bool = False
 ) -> list[Reading]:
-    """The readings that fail on the fewest cells, if that is few. `first` stops at a flawless one."""
+    """The readings that fail on fewest cells, if on few. `first` stops at a flawless one."""
+    if len(cells) > 20_000 and not insist:
+        part = sample(cells.drop_nulls(), 2000)
+        readings = [r for r in readings if unread(part, r.parse(part)).n_unique() <= 200]
     tried = []
     for reading in readings:
         values = reading.parse(cells)
@@ -216,7 +222,7 @@ def _prove(
         if failed.is_empty() and first:
             return [reading]
         tried.append((reading, values, failed))
-    fewest = min(len(failed) for _, _, failed in tried)
+    fewest = min((len(failed) for _, _, failed in tried), default=0)
     return [
         replace(reading, markers=tuple(failed.str.strip_chars().str.to_lowercase().unique().sort()))
         for reading, values, failed in tried

@@ -1,7 +1,7 @@
 """The decisions about one table's columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import polars as pl
@@ -10,13 +10,15 @@ from ..archive import storable
 from ..dataset import Kind
 from ..errors import InputError
 from ..notices import Notice
-from .cells import counted, examples, sample, unread
+from .cells import counted, examples, sample, spell, unread
 from .names import names_id, names_time
+from .numbers import FORMATS, GROUPED_COMMA
 from .reading import Raw
 from .readings import CODES, Reading, decide
 from .specs import TableSpec
 
 ROW_NUMBER = "numbers the rows"
+CONSTANT = "has one value"
 IDENTIFIER = "is different in every row, like an id"
 
 
@@ -29,11 +31,13 @@ class Schema:
         columns: Every column of the training table, in order.
         readings: The columns that are typed: features, times and cutoffs.
         left_out: Why each column that is no feature is not one.
+        decimal_comma: Whether the training table had decimal commas.
     """
 
     columns: list[str]
     readings: dict[str, Reading]
     left_out: dict[str, str]
+    decimal_comma: bool
 
     def kinds(self) -> dict[str, Kind]:
         return {name: r.kind for name, r in self.readings.items() if name not in self.left_out}
@@ -43,18 +47,9 @@ class Schema:
         typed = {}
         for name, reading in self.readings.items():
             column = self.column(raw, name)
-            typed[name], failed = reading.read(column, raw.name)
-            if failed is None:
-                continue
-            fault = (
-                f"Column {name!r} of {raw.name} has {counted(len(failed), 'value')} that cannot "
-                f"be read as a {reading.kind}, such as {examples(failed)}."
-            )
-            if len(failed) > typed[name].count():
-                raise InputError(
-                    f"{fault} Write them as in the training table, or leave them blank."
-                )
-            notices.append(Notice(f"{fault} They count as missing."))
+            if raw.decimal_comma and not self.decimal_comma:
+                reading = _with_decimal_comma(column, reading, raw.name)
+            typed[name] = _read(column, reading, raw.name, notices)
         return typed
 
     def column(self, raw: Raw, name: str) -> pl.Series:
@@ -67,6 +62,40 @@ class Schema:
                 f"{raw.name} has no column {name!r}. The training table had it, so add it."
             )
         return raw[found].alias(name)
+
+
+def _with_decimal_comma(column: pl.Series, reading: Reading, table: str) -> Reading:
+    """In a table that has turned to decimal commas, 1.234 is over a thousand."""
+    if reading.format not in FORMATS:
+        return reading
+    turned = replace(reading, format=GROUPED_COMMA)
+    return turned if turned.read(column, table)[1] is None else reading
+
+
+def _read(column: pl.Series, reading: Reading, table: str, notices: list[Notice]) -> pl.Series:
+    values, failed = reading.read(column, table)
+    if failed is None:
+        return values
+    if other := reading.respelled(spell(column), failed[0], table):
+        notices.append(
+            Notice(
+                f"Column {column.name!r} of {table} was read as written like {other.format}, "
+                f"where the training table had {reading.format}."
+            )
+        )
+        return other.read(column, table)[0]
+    fault = _unreadable(failed, reading, table)
+    if len(failed) > values.count():
+        raise InputError(f"{fault} Write them as in the training table, or leave them blank.")
+    notices.append(Notice(f"{fault} They count as missing."))
+    return values
+
+
+def _unreadable(failed: pl.Series, reading: Reading, table: str) -> str:
+    return (
+        f"Column {failed.name!r} of {table} has {counted(len(failed), 'value')} that cannot be "
+        f"read as a {reading.kind}, such as {examples(failed)}."
+    )
 
 
 def infer_schema(
@@ -99,25 +128,22 @@ def infer_schema(
             continue
         reading = decide(column, raw.name, kind, formats.get(name), raw.decimal_comma)
         if not wanted:
-            if reading.kind == "number" and _holds_codes(column, reading, raw):
-                reading = Reading("category", CODES)
-            if fault := _useless(column, reading, raw):
-                left_out[name] = fault
+            screened = _screen(column, reading, raw)
+            if isinstance(screened, str):
+                left_out[name] = screened
                 continue
+            reading = screened
         if reading.markers:
             notices.append(_strays_notice(column, reading, raw.name))
         readings[name] = reading
-    return Schema(raw.frame.columns, readings, left_out)
+    return Schema(raw.frame.columns, readings, left_out, raw.decimal_comma)
 
 
 def _strays_notice(column: pl.Series, reading: Reading, table: str) -> Notice:
-    cells = column.cast(pl.String)
-    failed = unread(cells, reading.parse(cells))
-    return Notice(
-        f"Column {column.name!r} of {table} has {counted(len(failed), 'value')} that cannot be "
-        f"read as a {reading.kind}, such as {examples(failed)}. They count as missing; "
-        "to keep them, make the column a category under `types`."
-    )
+    cells = spell(column)
+    fault = _unreadable(unread(cells, reading.parse(cells)), reading, table)
+    cure = "to keep them, make the column a category under `types`"
+    return Notice(f"{fault} They count as missing; {cure}.")
 
 
 def _unusable(column: pl.Series, wanted: bool) -> str | None:
@@ -126,59 +152,63 @@ def _unusable(column: pl.Series, wanted: bool) -> str | None:
     return "is empty" if column.null_count() == len(column) and not wanted else None
 
 
-def _holds_codes(column: pl.Series, reading: Reading, raw: Raw) -> bool:
-    """Whether numbers are only names, as those of a `store_id` are."""
-    if column.name in raw.categories or isinstance(column.dtype, pl.Categorical | pl.Enum):
-        return True
-    if not names_id(column.name):
-        return False
-    values = reading.read(column, raw.name)[0]
-    return bool((values == values.floor()).all())
-
-
-def _useless(column: pl.Series, reading: Reading, raw: Raw) -> str | None:
-    """Why a column can teach nothing about other rows, if so."""
+def _screen(column: pl.Series, reading: Reading, raw: Raw) -> Reading | str:
+    """The reading to keep, or why the column can teach nothing about other rows."""
     if reading.kind in ("category", "text"):
-        part = sample(column, 20_000)
-        distinct = part.n_unique()
-        if distinct == 1 and column.n_unique() == 1:
-            return "has one value"
-        is_code = reading.kind == "category" and distinct >= part.count()
-        return IDENTIFIER if is_code and _identifies(column) else None
-    values = reading.read(column, raw.name)[0].to_physical()
+        return _screen_strings(column, reading)
+    values = reading.read(column, raw.name)[0]
+    if reading.kind == "datetime":
+        values = values.to_physical()
     low, high = cast(tuple[float | None, float], (values.min(), values.max()))
     if low is None:
         return "is empty"
     if low == high and not values.has_nulls():
-        return "has one value"
-    if reading.kind == "datetime" or not raw.named or low % 1 or high % 1 or values.has_nulls():
-        return None
-    if _numbers_rows(values, low, high):
+        return CONSTANT
+    if reading.kind == "datetime":
+        return reading
+    if column.name in raw.categories or isinstance(column.dtype, pl.Categorical | pl.Enum):
+        return Reading("category", CODES)
+    if not raw.named or low % 1 or high % 1:
+        return reading
+    if _numbers_rows(values, low, high) and not names_time(column.name):
         return ROW_NUMBER
-    is_long = low >= 1e15 and reading.exact and not names_time(column.name)
-    return IDENTIFIER if is_long and len(values) >= 20 and _all_differ(values) else None
+    is_long = reading.exact and low > 0 and not names_time(column.name)
+    if (is_long or names_id(column.name)) and _identifies(values) and _are_whole(values):
+        return IDENTIFIER
+    # The numbers of a `store_id` are only names.
+    return Reading("category", CODES) if names_id(column.name) and _are_whole(values) else reading
+
+
+def _screen_strings(column: pl.Series, reading: Reading) -> Reading | str:
+    if column.head(100).n_unique() == 1 and column.n_unique() == 1:
+        return CONSTANT
+    if reading.kind == "text" or not _identifies(column):
+        return reading
+    # Addresses and plain words have parts that other rows share, and hashes have none.
+    has_parts = column.drop_nulls().head(1000).str.contains(r"@|://|^\p{L}?[\p{Ll}\s'-]+$").all()
+    return Reading("text") if has_parts and not names_id(column.name) else IDENTIFIER
 
 
 def _identifies(column: pl.Series) -> bool:
-    filled = column.drop_nulls()
-    if len(filled) < (3 if names_id(column.name) else 20):
-        return False
-    return _all_differ(filled)
+    return column.count() >= (3 if names_id(column.name) else 20) and _all_differ(column)
 
 
 def _numbers_rows(values: pl.Series, low: float, high: float) -> bool:
     """Whether whole numbers count up the rows, or lie too close to be all different by chance."""
-    rows, span = len(values), high - low + 1
-    if not rows <= span <= 10 * rows or not _all_differ(values):
+    rows, span = values.count(), high - low + 1
+    if not 0.99 * len(values) <= rows <= span <= 10 * rows:
         return False
     counts_up = span == rows >= 8 and low in (0, 1) and values.is_sorted()
-    return (counts_up or rows * rows > 20 * span) and bool((values == values.floor()).all())
+    return (counts_up or rows * rows > 20 * span) and _all_differ(values) and _are_whole(values)
+
+
+def _are_whole(values: pl.Series) -> bool:
+    return (values == values.floor()).all()
 
 
 def _all_differ(column: pl.Series) -> bool:
-    head = column.head(2000)
-    if head.n_unique() < len(head):
-        return False
-    if column.dtype.is_numeric() and (column.diff() > 0).all():
-        return True
-    return column.n_unique() == len(column)
+    """Whether no value repeats. Counting all the values is slow, so samples come first."""
+    if column.dtype.is_numeric() and column.is_sorted():
+        return not (column.diff() == 0).any()
+    parts = (sample(column, size) for size in (100, 30_000, len(column)))
+    return all(part.n_unique() - part.has_nulls() == part.count() for part in parts)

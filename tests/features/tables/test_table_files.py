@@ -1,0 +1,215 @@
+"""Files as people save them give the same dataset as the clean file, or a clear refusal."""
+
+import csv
+import gzip
+import io
+import subprocess
+import sys
+import zipfile
+from datetime import datetime
+
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from covey.features.errors import InputError
+from covey.features.tables import limits
+from covey.features.tables.loading import load_training
+from covey.features.tables.reading import read_table
+from covey.features.tables.specs import DataSpec
+
+ROWS = [
+    ["id", "price", "city", "opened", "paid", "y"],
+    ["007", 1250.5, "Besançon", datetime(2024, 3, 25), True, "yes"],
+    ["07", -3.125, "NA", datetime(2024, 1, 2), False, "no"],
+    ["7", None, "São Paulo, SP", datetime(2023, 12, 31), True, "no"],
+    ["8", 0.5, "Besançon", None, False, "yes"],
+]
+EXPECTED = pl.DataFrame(
+    {
+        "price": [1250.5, -3.125, None, 0.5],
+        "city": [row[2] for row in ROWS[1:]],
+        "opened": [row[3] for row in ROWS[1:]],
+        "paid": [1.0, 0.0, 1.0, 0.0],
+    }
+)
+
+
+def text(rows=ROWS, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return file.getvalue()
+
+
+def zipped(**members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(f"{name}.csv", content)
+    return file.getvalue()
+
+
+def written(folder, content, name="train.csv"):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+def assert_clean(source):
+    training = load_training(DataSpec(train=source, target="y", id="id"))
+    assert_frame_equal(training.data.frame, EXPECTED)
+    assert training.ids.to_list() == ["007", "07", "7", "8"]
+    assert training.target.values.tolist() == [1, 0, 0, 1]
+
+
+TEXTS = {
+    "clean": text(),
+    "semicolons and decimal commas": text(delimiter=";").replace(".", ","),
+    "tabs": text(delimiter="\t"),
+    "bars": text(delimiter="|"),
+    "all quoted": text(quoting=csv.QUOTE_ALL),
+    "BOM": text().encode("utf-8-sig"),
+    "UTF-16": text(delimiter="\t").encode("utf-16"),
+    "Windows-1252": text().encode("cp1252"),
+    "decomposed accents": text().replace("ç", "c\u0327", 1),
+    "CR": text(lineterminator="\r"),
+    "CRLF": text(lineterminator="\r\n"),
+    "title": "Sales report\n\n" + text(),
+    "padded title": "Sales,,,,,\nExported,2024,,,,\n,,,,,\n" + text(),
+    "sep line": "sep=;\n" + text(delimiter=";"),
+    "empty rows": text([*ROWS[:2], [], [""] * 6, ["  "], *ROWS[2:], [""] * 6]),
+    "header case": text([["ID ", *ROWS[0][1:5], " Y"], *ROWS[1:]]),
+    "separator after the header": text([[*ROWS[0], ""], *ROWS[1:]]),
+    "separator after each row": text([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
+}
+
+
+@pytest.mark.parametrize("form", TEXTS)
+def test_text_files_give_the_clean_result(tmp_path, form):
+    assert_clean(written(tmp_path, TEXTS[form]))
+
+
+def test_packed_files_give_the_clean_result(tmp_path):
+    assert_clean(written(tmp_path, gzip.compress(text().encode("cp1252")), "train.csv.gz"))
+    assert_clean(written(tmp_path, zipped(train=text()), "train.zip"))
+
+
+def test_frames_and_parquet_give_the_clean_result(tmp_path):
+    frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
+    frame.to_parquet(tmp_path / "train[1].parquet")
+    for source in (frame, frame.astype(object), frame.convert_dtypes(), pl.from_pandas(frame)):
+        assert_clean(source)
+    assert_clean(tmp_path / "train[1].parquet")
+
+
+@pytest.mark.parametrize("above", [[], [[]], [["Sales report"], []]])
+def test_a_workbook_gives_the_clean_result(tmp_path, above):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on this export"])
+    sheet = book.create_sheet("data")
+    for row in [*above, *ROWS[:3], [], *ROWS[3:]]:
+        sheet.append([None, *row])
+    book.save(tmp_path / "train.xlsx")
+    assert_clean(tmp_path / "train.xlsx")
+
+
+@pytest.mark.parametrize("word", ["José", "crème", "Größe", "it’s", "£5", "€", "Muñoz"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("rows_before", [0, 12_000])
+def test_one_accent_among_ascii_is_decoded(tmp_path, word, encoding, rows_before):
+    content = "a,b\n" + f"{'x' * 99},1\n" * rows_before + f"{word},2\n"
+    assert read_table(written(tmp_path, content.encode(encoding)))["a"][-1] == word
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"), [("Привет мир", "cp1251"), ("味道很好送餐也快", "gbk")]
+)
+def test_other_scripts_are_decoded(tmp_path, words, encoding):
+    assert read_table(written(tmp_path, f"a,b\n{words},1\n".encode(encoding)))["a"][0] == words
+
+
+def test_cells_stay_as_written(tmp_path):
+    content = 'a,a,,note\n007,1.50,NA,5" nail\n1e3, x ,,"two\nlines\0"\n'
+    table = read_table(written(tmp_path, content))
+    assert table.columns == ["a", "a.1", "Unnamed: 2", "note"]
+    assert table.rows() == [("007", "1.50", "NA", '5" nail'), ("1e3", " x ", None, "two\nlines\0")]
+
+
+def test_a_table_of_one_column_keeps_its_blank_cells(tmp_path):
+    table = read_table(written(tmp_path, 'note\nfine\n""\n"a, b"\n'))
+    assert table["note"].to_list() == ["fine", None, "a, b"]
+
+
+def test_a_late_value_changes_the_type_of_a_whole_long_column(tmp_path):
+    padding = "x" * 300
+    lines = [f"{padding},{row % 7},{row % 5},{row % 3},{row % 2}\n" for row in range(15_000)]
+    content = "".join(["pad,code,size,plain,y\n", *lines, f"{padding},007,2.5,?,1\n"])
+    data = load_training(DataSpec(train=written(tmp_path, content), target="y")).data
+    assert data.frame.tail(2).rows() == [("5", 4.0, 2.0), ("007", 2.5, None)]
+
+
+def test_a_long_log_keeps_every_string(tmp_path):
+    table = pl.DataFrame({"row": range(12_000)}).select(
+        key=pl.format(
+            "a-rather-long-key-{}", pl.when(pl.col("row") % 9 > 0).then(pl.col("row") % 50)
+        ),
+        url=pl.format("{}", "row"),
+    )
+    table.write_csv(tmp_path / "log.csv")
+    assert_frame_equal(read_table(tmp_path / "log.csv"), table)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", "a,b,y\n1,2,3\n4,5,6\n7,8", "Line 4 of t.csv has 2 cells"),
+        ("t.csv", "a,b,y\n1,2,3\n4,5,6,7\n1,2,3\n", "Line 3 of t.csv has 4 cells"),
+        ("t.csv", 'a,b\n1,x\n2,"open\n3,y\n4,z\n', "Line 3 of t.csv has a quote"),
+        ("t.csv", 'a,b\n1,"open\n3,y\n4,"z" too\n5,x\n', "Line 2 of t.csv has a quote"),
+        ("t.csv", "", "t.csv is empty"),
+        ("t.csv", "a,b\nx,1\ny,2\nz,4\nTotal,7\n", "holds totals"),
+        ("t.csv.gz", gzip.compress(text().encode())[:-20], "t.csv.gz cannot be read"),
+        ("t.zip", zipped(train="a\n1", test="a\n1"), "train.csv, test.csv"),
+        ("t.zip", "a,b\n1,2\n", "t.zip cannot be read"),
+        ("t.xlsx", "a,b\n1,2\n", "t.xlsx cannot be read"),
+        ("t.parquet", "a,b\n1,2\n", "t.parquet cannot be read"),
+        ("t.csv", bytes(range(256)) * 9, "t.csv"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "bytes",
+)
+def test_a_damaged_file_is_refused(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read_table(written(tmp_path, content, name))
+
+
+def test_a_missing_file_is_named_with_its_nearest(tmp_path):
+    written(tmp_path, text())
+    with pytest.raises(InputError, match=r"Did you mean 'train\.csv'"):
+        read_table(tmp_path / "trian.csv")
+
+
+@pytest.mark.parametrize(
+    ("limit", "name", "content"),
+    [
+        ("COLUMNS", "t.csv", text().encode()),
+        ("CELL_BYTES", "t.csv", text().encode()),
+        ("UNPACKED_BYTES", "t.zip", zipped(t=text())),
+        ("UNPACKED_BYTES", "t.csv.gz", gzip.compress(text().encode())),
+    ],
+    ids=["columns", "cell", "zip", "gzip"],
+)
+def test_limits_are_kept(tmp_path, monkeypatch, limit, name, content):
+    monkeypatch.setattr(limits, limit, 5)
+    with pytest.raises(InputError, match="the limit is 5"):
+        read_table(written(tmp_path, content, name))
+
+
+def test_reading_a_file_imports_no_heavy_library(tmp_path):
+    script = (
+        "import sys; from covey.features.tables.loading import *;"
+        "load_training(DataSpec(train=sys.argv[1], target='y')).layout.load(sys.argv[1]);"
+        "print({'pandas', 'sklearn', 'scipy'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, written(tmp_path, text())]
+    assert subprocess.check_output(command, text=True).strip() == "set()"
