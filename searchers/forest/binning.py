@@ -1,26 +1,45 @@
 """Numbers to bytes: code 0 is a missing value, and the other codes rise with the value."""
 
 import numpy as np
+from numpy import uint64
 
 from ...features.arrays import Array, Floats
 from ...features.compiling import kernel
 
+#: Edges are placed among at most this many rows.
+SAMPLE = 20_000
+#: Cells that are transposed at a time, so that they stay in cache.
+CELLS = 1 << 17
 
-def fit_edges(matrix: Floats, bins: int = 32) -> Floats:
-    """Return (columns, bins - 2) rising edges, padded with infinity."""
-    step = -(-len(matrix) // 20_000) or 1
-    ordered = np.array(matrix[::step].T, np.float32, order="C")
+
+def fit_edges(matrix: Floats, bins: int = 256) -> Floats:
+    """Return each column's rising edges, as a row of float32 padded with infinity.
+
+    Bins hold about equally many rows, or one value each where there are enough of them. Edges lie
+    midway between values. The forest is as quick with 256 bins as with fewer.
+    """
+    if not 3 <= bins <= 256:
+        raise ValueError(f"bins must be from 3 to 256, not {bins}.")
+    if len(matrix) > SAMPLE:
+        matrix = matrix[np.sort(np.random.default_rng(0).choice(len(matrix), SAMPLE, False))]
+    ordered = np.array(matrix.T, np.float32, order="C")
     ordered.sort(axis=1)
-    edges = np.full((matrix.shape[1], bins - 2), np.inf, np.float32)
+    edges = np.full((len(ordered), bins - 2), np.inf, np.float32)
     _place_edges(ordered, edges)
     return edges
 
 
 def apply_edges(matrix: Floats, edges: Floats) -> Array:
-    """Return the codes, of shape (columns, rows)."""
+    """Return the codes, of shape (columns, rows): one more than the edges below each value."""
+    if matrix.shape[1] != len(edges):
+        raise ValueError(f"There are edges for {len(edges)} columns, not {matrix.shape[1]}.")
+    edges = np.require(edges, np.float32, "CW")
     codes = np.empty(matrix.shape[::-1], np.uint8)
-    for column, values in enumerate(matrix.T):
-        codes[column] = np.where(np.isnan(values), 0, 1 + np.searchsorted(edges[column], values))
+    step = max(64, CELLS // max(1, len(edges)))
+    for first in range(0, len(matrix), step):
+        _search(
+            np.array(matrix[first : first + step].T, np.float32, order="C"), edges, first, codes
+        )
     return codes
 
 
@@ -28,15 +47,34 @@ def apply_edges(matrix: Floats, edges: Floats) -> Array:
 def _place_edges(ordered: Floats, edges: Floats) -> None:
     for column in range(len(ordered)):
         values = ordered[column]
-        known, distinct = 0, 0
+        known, changes = 1, 0
         while known < len(values) and values[known] == values[known]:
-            distinct += known == 0 or values[known] != values[known - 1]
+            changes += values[known] != values[known - 1]
             known += 1
         placed, start = 0, 0
         for at in range(1, known):
-            if values[at] != values[at - 1]:
-                distinct -= 1
-                left = edges.shape[1] - placed
-                if left and (distinct <= left or (at - start) * (left + 1) >= known - start):
-                    edges[column, placed] = values[at - 1]
-                    placed, start = placed + 1, at
+            low, high, spare = values[at - 1], values[at], edges.shape[1] - placed
+            if low == high or not spare:
+                continue
+            # Close the bin once it, or the value after it alone, has its share of the rows left.
+            share = (known - start) // (spare + 1)
+            common = at + share < known and values[at + share] == high
+            if changes <= spare or at - start >= share or common:
+                middle = np.float32(0.5 * low + 0.5 * high)
+                edges[column, placed] = middle if middle < high else low
+                placed, start = placed + 1, at
+            changes -= 1
+
+
+@kernel
+def _search(block: Floats, edges: Floats, first: int, codes: Array) -> None:
+    """Bisect without branches, which random values would mispredict half the time."""
+    for column in range(len(block)):
+        own, out = edges[column], codes[column, first:]
+        for row in range(block.shape[1]):
+            value, below, size = block[column, row], uint64(0), uint64(len(own))
+            while size > uint64(1):
+                half = size >> uint64(1)
+                below += half * uint64(own[below + half] < value)
+                size -= half
+            out[row] = (below + uint64(own[below] < value) + uint64(1)) * uint64(value == value)

@@ -1,35 +1,69 @@
-"""Score a subset, grow a forest on it, and predict."""
+"""Score a subset with a random forest, grow that forest, and predict with it.
+
+It differs from scikit-learn's forest in that bags are drawn without replacement, columns are
+binned, a slot is tried at a few cuts that follow the node's own rows and not at all of them, and
+large nodes are searched on a sample. One squared error serves every task: for classes it is Gini.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...features.archive import storable
 from ...features.arrays import Array, Floats, Ints
-from ...features.compiling import kernel
+from . import kernels
 from .bags import Bags
+
+#: Nodes hold slots and children in 16 bits.
+LIMIT = 1 << 16
+#: Rows that go down a tree together: enough to share each node's cost, and few enough for cache.
+BLOCK = 30_000
 
 
 @dataclass(frozen=True)
 class ForestShape:
-    """`share` of the slots are tried at a split; None means their square root."""
+    """How trees grow. The defaults suit scoring; `cuts=32, sample=None` predicts a little better.
+
+    leaf: the fewest rows in a leaf.
+    share: of the slots tried at a split. None is their square root, but at least four.
+    max_leaves: in one tree, up to 32,768.
+    random_cuts: try one cut a slot, as extra trees do.
+    cuts: tried a slot otherwise, in multiples of eight.
+    sample: the fewest rows on which a larger node is searched. None is all, up to 16,384.
+    """
 
     leaf: int = 5
     share: float | None = None
     max_leaves: int = 1024
     random_cuts: bool = False
+    cuts: int = kernels.CUTS
+    sample: int | None = 256
 
 
 @storable
 @dataclass(frozen=True)
 class Trees:
-    nodes: Ints
-    values: Floats
+    """Trees end to end: `starts` holds each one's first node, and then the number of nodes.
+
+    `kernels` describes the columns of `nodes`. A leaf predicts `centre + scale * leaves[leaf]`.
+    """
+
+    nodes: Array
+    leaves: Floats
+    starts: Ints
+    slots: int
+    centre: float
+    scale: float
 
 
 class Grown(NamedTuple):
+    """`out_of_bag` is (rows, width), with the mean target for rows that were not to be scored.
+
+    `gains` is each slot's share in the fall of the squared error, or zeros if nothing was split.
+    """
+
     trees: Trees
     out_of_bag: Floats
     gains: Floats
@@ -38,127 +72,83 @@ class Grown(NamedTuple):
 def score(
     codes: Array, subset: Ints, bags: Bags, shape: ForestShape, give_up: float = math.inf
 ) -> float:
-    """Return the weighted out-of-bag squared error."""
-    errors = ((grow(codes, subset, bags, shape).out_of_bag - bags.targets) ** 2).sum(axis=1)
-    return float(np.average(errors, weights=bags.weights * bags.scored))
+    """Return the weighted out-of-bag squared error of the forest that `grow` would give.
+
+    Once the first trees make it unlikely that the error will be within `give_up`, return an
+    estimate above it. The order of `subset` is immaterial, and a repeated column counts twice.
+    """
+    return _run(codes, subset, bags, shape, give_up, keep=False)[0]
 
 
 def grow(codes: Array, subset: Ints, bags: Bags, shape: ForestShape) -> Grown:
-    """Grow one tree a bag."""
-    slots = len(subset)
-    tries = max(1, int(math.sqrt(slots) if shape.share is None else shape.share * slots))
-    size = 2 * min(shape.max_leaves, codes.shape[1] // shape.leaf + 1)
-    nodes = np.zeros((len(bags.counts), size, 3), np.int32)
-    mean = np.average(bags.targets, axis=0, weights=bags.weights * bags.counts.any(axis=0) + 1e-300)
-    values = np.zeros((len(bags.counts), size, len(mean)))
-    gains = np.zeros(slots)
-    chosen = codes[np.asarray(subset)]
-    centred = bags.targets - mean
-    _grow(
-        chosen,
-        centred,
-        bags.weights,
-        bags.counts,
-        bags.seed,
-        shape.leaf,
-        tries,
-        nodes,
-        values,
-        gains,
-    )
-    out = (bags.counts == 0) & bags.scored
-    sums = np.zeros_like(centred)
-    _walk(nodes, values, chosen, out, sums)
-    out_of_bag = mean + sums / np.maximum(out.sum(axis=0), 1)[:, None]
-    return Grown(Trees(nodes, values + mean), out_of_bag, gains)
+    """Grow one tree a bag on the columns `subset` of `codes`."""
+    nodes, leaves, starts, gains, sums = _run(codes, subset, bags, shape, math.inf, keep=True)[1]
+    nodes, leaves = nodes[: starts[-1]].copy(), leaves[: (starts[-1] + len(starts) - 1) // 2].copy()
+    # A column with no missing value teaches no side, so later ones follow most rows.
+    complete = _choose(codes, subset).all(axis=1)
+    untaught = complete.take(nodes[:, kernels.SLOT], mode="clip")
+    sides = nodes[:, kernels.SIDES]
+    sides[:] = np.where(untaught, sides // kernels.MOST_RIGHT, sides & kernels.MISSING_RIGHT)
+    trees = Trees(nodes, leaves, starts, len(subset), bags.centre, bags.scale)
+    means = np.where(bags.judged[:, None], sums.T / np.float64(len(bags.spans)), bags.prior)
+    return Grown(trees, bags.centre + bags.scale * means, gains / (gains.sum() or 1))
 
 
 def predict(trees: Trees, codes: Array, subset: Ints) -> Floats:
-    """Return the trees' mean, of shape (rows, width)."""
-    sums = np.zeros((codes.shape[1], trees.values.shape[2]))
-    every = np.ones((len(trees.nodes), len(sums)), bool)
-    _walk(trees.nodes, trees.values, codes[np.asarray(subset)], every, sums)
-    return sums / len(trees.nodes)
+    """Return the trees' mean, of shape (rows, width). `subset` is in the order it was grown in."""
+    chosen = _choose(codes, subset)
+    if len(chosen) != trees.slots:
+        raise ValueError(f"The trees grew on {trees.slots} slots, not {len(chosen)}.")
+    nodes, leaves, starts = (
+        array if array.flags.writeable else array.copy()
+        for array in (trees.nodes, trees.leaves, trees.starts)
+    )
+    sums = np.zeros((leaves.shape[1], chosen.shape[1]), np.float32)
+    rows = np.empty(2 * min(chosen.shape[1], BLOCK), np.uint32)
+    stack = np.empty((len(rows), 3), np.int64)
+    kernels.sum_trees(chosen, nodes, leaves, starts, rows, stack, sums)
+    means: Floats = sums.T.astype(np.float64, order="C") / (len(starts) - 1)
+    return trees.centre + trees.scale * means
 
 
-@kernel
-def _walk(nodes: Any, values: Any, codes: Any, wanted: Any, sums: Any) -> None:
-    for tree in range(len(nodes)):
-        for row in range(len(sums)):
-            if wanted[tree, row]:
-                at = 0
-                while nodes[tree, at, 0]:
-                    at = nodes[tree, at, 0] + (codes[nodes[tree, at, 1], row] > nodes[tree, at, 2])
-                for k in range(sums.shape[1]):
-                    sums[row, k] += values[tree, at, k]
+def _choose(codes: Array, subset: Ints) -> Array:
+    """Copy a subset's columns. Numba would compile anew for read-only or strided ones."""
+    return np.ascontiguousarray(codes[np.asarray(subset)], np.uint8)
 
 
-@kernel
-def _grow(codes, y, weights, counts, seed, leaf, tries, nodes, values, gains):  # type: ignore
-    width = y.shape[1]
-    rows = np.zeros(len(y), np.int64)
-    spans = np.zeros((nodes.shape[1], 2), np.int64)
-    bins = np.zeros((256, width + 2))
-    total, left = np.zeros(width + 2), np.zeros(width + 2)
-    for tree in range(len(nodes)):
-        n = 0
-        for row in range(len(y)):
-            rows[n] = row
-            n += counts[tree, row] > 0
-        spans[0, 1], made, at = n, 1, -1
-        while at + 1 < made:
-            at += 1
-            start, stop = spans[at, 0], spans[at, 1]
-            for k in range(width + 2):
-                total[k] = 0
-            for i in range(start, stop):
-                w = weights[rows[i]] * counts[tree, rows[i]]
-                total[width] += w
-                for k in range(width):
-                    total[k] += w * y[rows[i], k]
-            base = 0.0
-            for k in range(width):
-                values[tree, at, k] = total[k] / max(total[width], 1e-300)
-                base += total[k] * values[tree, at, k]
-            if stop - start < 2 * leaf or made + 2 > nodes.shape[1]:
-                continue
-            best, best_slot, best_cut = base * (1 + 1e-9), -1, 0
-            for _ in range(tries):
-                seed = (seed * 48271 + 1) % 2147483647
-                slot, top = seed % len(codes), 0
-                for i in range(start, stop):
-                    row = rows[i]
-                    code, w = codes[slot, row], weights[row] * counts[tree, row]
-                    top = max(top, code)
-                    bins[code, width] += w
-                    bins[code, width + 1] += 1
-                    for k in range(width):
-                        bins[code, k] += w * y[row, k]
-                for k in range(width + 2):
-                    left[k] = 0
-                for cut in range(top + 1):
-                    for k in range(width + 2):
-                        left[k] += bins[cut, k]
-                        bins[cut, k] = 0
-                    if leaf <= left[width + 1] <= stop - start - leaf:
-                        gain = 0.0
-                        for k in range(width):
-                            gain += left[k] ** 2 / left[width]
-                            gain += (total[k] - left[k]) ** 2 / (total[width] - left[width])
-                        if gain > best:
-                            best, best_slot, best_cut = gain, slot, cut
-            if best_slot >= 0:
-                middle = start
-                for i in range(start, stop):
-                    row = rows[i]
-                    rows[i], rows[middle] = rows[middle], row
-                    middle += codes[best_slot, row] <= best_cut
-                nodes[tree, at, 0], nodes[tree, at, 1], nodes[tree, at, 2] = (
-                    made,
-                    best_slot,
-                    best_cut,
-                )
-                spans[made, 0], spans[made, 1] = start, middle
-                spans[made + 1, 0], spans[made + 1, 1] = middle, stop
-                gains[best_slot] += best - base
-                made += 2
+def _rule(shape: ForestShape, slots: int, rows: int) -> kernels.Rule:
+    leaf = max(1, int(shape.leaf))
+    tries = max(4, math.isqrt(slots)) if shape.share is None else round(shape.share * slots)
+    tries = max(1, min(tries, slots))
+    passes = 1 if shape.random_cuts else max(1, int(shape.cuts) // kernels.CUTS)
+    sample = max(int(shape.sample or rows), 4 * leaf)
+    leaves = max(1, min(int(shape.max_leaves), rows // leaf, LIMIT // 2))
+    return kernels.Rule(leaf, tries, passes, bool(shape.random_cuts), sample, 2 * leaves - 1)
+
+
+def _run(
+    codes: Array, subset: Ints, bags: Bags, shape: ForestShape, give_up: float, keep: bool
+) -> tuple[float, kernels.Output]:
+    subset = np.array(subset, np.int64)
+    chosen = _choose(codes, subset)
+    (slots, rows), width, scale = chosen.shape, bags.truth.width, bags.scale
+    if rows != len(bags.judged) or not 0 < slots <= LIMIT:
+        raise ValueError(f"Expected 1 to {LIMIT} slots of {len(bags.judged)} rows: {chosen.shape}.")
+    rule = _rule(shape, slots, rows)
+    room = kernels.Room(
+        np.empty(2 * rows, np.uint32),
+        np.empty((rule.most_nodes, 3), np.int64),
+        np.empty((kernels.DECKS, slots), np.uint64),
+        np.zeros(len(codes), np.int64),
+    )
+    trees = bags.spans.size // 4 if keep else 1
+    output = kernels.Output(
+        np.empty((trees * rule.most_nodes, 4), np.uint16),
+        np.empty((trees * (rule.most_nodes + 1) // 2, width), np.float32),
+        np.zeros(trees + 1 if keep else 0, np.int64),
+        np.zeros(slots),
+        np.zeros((width, rows), np.float32),
+    )
+    drawn = bags.truth, bags.lists, bags.spans, bags.seed
+    loss = kernels.grow_forest(chosen, subset, *drawn, rule, room, output, give_up / scale / scale)
+    return loss * scale * scale, output

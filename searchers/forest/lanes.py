@@ -1,0 +1,138 @@
+"""Arithmetic on 32 numbers at once, for kernels.
+
+Numba has no vector type, so this declares one. It maps to LLVM's portable vectors, which become
+AVX-512, AVX2 or NEON, with the same result to the bit on each. Inside a kernel, `+ - * /`, `<=`
+and `&` work on `Lanes` as they do on arrays, and a scalar on the right is broadcast.
+
+Numba's cache watches only a kernel's own file: after editing this one, delete `__pycache__`.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 32
+_WORD = ir.IntType(32)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    """The Numba type of `LANES` floats, unsigned integers or booleans held in registers."""
+
+    def __init__(self, scalar: Any) -> None:
+        self.scalar = scalar
+        super().__init__(f"Lanes({scalar})")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        scalar = manager.lookup(kind.scalar).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(scalar, LANES))
+
+
+def _repeat(builder: Any, value: Any, count: int = LANES) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_WORD, count)(None))
+
+
+@intrinsic
+def full(_: Any, value: Any) -> Any:
+    """Return the same scalar in every lane."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _repeat(builder, arguments[0])
+
+    return Lanes(value)(value), build
+
+
+@intrinsic
+def tile_bytes(_: Any, word: Any) -> Any:
+    """Return the four bytes of a uint32, lowest first, eight times over."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = _repeat(builder, arguments[0], LANES // 4)
+        return builder.bitcast(words, context.get_value_type(signature.return_type))
+
+    return Lanes(types.uint8)(types.uint32), build
+
+
+@intrinsic
+def mask_of(_: Any, bits: Any) -> Any:
+    """Return the booleans whose lane `i` is bit `i` of a uint32."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+    return Lanes(types.boolean)(types.uint32), build
+
+
+@intrinsic
+def lane(_: Any, values: Any, position: Any) -> Any:
+    """Return one lane's scalar."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return values.scalar(values, position), build
+
+
+@intrinsic
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Choose lane by lane."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(*arguments)
+
+    return chosen(mask, chosen, chosen), build
+
+
+@intrinsic
+def argmax(_: Any, values: Any) -> Any:
+    """Return the last lane that holds the greatest float32, to 18 bits. None may be negative."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = ir.VectorType(_WORD, LANES)
+        rounded = builder.and_(builder.bitcast(arguments[0], words), words([-LANES] * LANES))
+        tagged = builder.or_(rounded, words(list(range(LANES))))
+        greatest = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(_WORD, [words]),
+            f"llvm.vector.reduce.smax.v{LANES}i32",
+        )
+        return builder.and_(builder.call(greatest, [tagged]), _WORD(LANES - 1))
+
+    return types.uint32(values), build
+
+
+def _define(operation: Any, on_floats: str, on_integers: str) -> None:
+    compares = operation is operator.le
+
+    @type_callable(operation)
+    def infer(_: Any) -> Any:
+        def result(left: Any, right: Any) -> Any:
+            if isinstance(left, Lanes):
+                return Lanes(types.boolean) if compares else left
+            return None
+
+        return result
+
+    @lower_builtin(operation, Lanes, Lanes)
+    @lower_builtin(operation, Lanes, types.Number)
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (kind, other), (left, right) = signature.args, arguments
+        if other != kind:
+            right = _repeat(builder, context.cast(builder, right, other, kind.scalar))
+        emit = getattr(builder, on_floats if kind.scalar == types.float32 else on_integers)
+        return emit("<=", left, right) if compares else emit(left, right)
+
+
+_define(operator.add, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.truediv, "fdiv", "udiv")
+_define(operator.and_, "and_", "and_")
+_define(operator.le, "fcmp_ordered", "icmp_unsigned")
