@@ -6,6 +6,7 @@ import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
@@ -47,6 +48,7 @@ class Delimited:
         position = find_header(rows)
         self.header_lines = top[position][1]
         header = _fit_header(rows[position], rows[position + 1 :])
+        self.empty_rows = 0
         self.has_rows = position + 1 < len(rows)
         limits.require_width(len(header), path.name)
         self.names = distinct_names(header)
@@ -56,6 +58,7 @@ class Delimited:
         if not self.has_rows:
             return
         ragged: list[Any] = []
+        self.empty_rows = 0
 
         def judge(row: Any) -> str:
             if not row.text.replace(self.separator, "").strip():
@@ -81,12 +84,24 @@ class Delimited:
         )
         try:
             with self._bytes() as file:
-                yield from filter(len, pyarrow.csv.open_csv(file, reading, parsing, converting))
+                batches = pyarrow.csv.open_csv(file, reading, parsing, converting)
+                yield from filter(len, map(self._without_empty_rows, batches))
         except pa.ArrowInvalid as error:
             self._check_rows(strict=not ragged)
             raise InputError(
                 f"{self.path.name} cannot be read ({error}). Save it again as CSV in UTF-8."
             ) from error
+
+    def _without_empty_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """In a table of one column an empty cell is a missing value, and stays."""
+        columns = range(batch.num_columns)
+        if len(columns) == 1 or not all(batch.column(column).null_count for column in columns):
+            return batch
+        import pyarrow.compute
+
+        filled = batch.filter(reduce(pyarrow.compute.or_, (c.is_valid() for c in batch.columns)))
+        self.empty_rows += len(batch) - len(filled)
+        return filled
 
     def check_quotes(self) -> None:
         """Refuse a stray quote, which the parser lets swallow the rows below it."""

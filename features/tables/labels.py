@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Array, Floats, Ints, Mask
+from ..dataset import Kind
 from ..errors import InputError
 from ..notices import Notice
 from ..target import Target, Task
@@ -57,7 +58,7 @@ class Labels:
             return None
         formats = {raw.names.find(name): form for name, form in spec.formats.items()}
         try:
-            kind = "number" if wanted else None
+            kind: Kind | None = "number" if wanted else None
             reading = decide(column, raw.name, kind, formats.get(column.name), raw.decimal_comma)
         except InputError:
             reading = None

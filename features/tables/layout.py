@@ -81,6 +81,9 @@ class Layout:
             )
         notices: list[Notice] = []
         raw = self._with_training_names(self._read(table, "the new table", self.schema, None))
+        if raw.empty_rows:
+            skipped = counted(raw.empty_rows, "row")
+            notices.append(Notice(f"Skipped {skipped} of {raw.name} with no value in any cell."))
         main = read_part(raw, self.schema, key_columns(self.links, None), notices)
         parts = {}
         for position, link in enumerate(self.events):

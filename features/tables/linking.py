@@ -33,7 +33,7 @@ def numeric_except(spec: TableSpec, linked: Sequence[LookupSpec], *named: str | 
     def numeric(names: Names) -> list[str]:
         kept = set(map(names.find, written))
         if isinstance(spec, DataSpec):  # Any of these may turn out to be the id.
-            kept.update(list(names.columns)[:1], filter(names_id, names.columns))
+            kept.update(list(names.columns)[:1], (n for n in names.columns if names_id(n)))
         return [name for name in names.columns if name not in kept]
 
     return numeric

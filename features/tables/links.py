@@ -1,5 +1,6 @@
 """How the other tables hang from the main one, and the keys and times a user left unsaid."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice, product
@@ -86,7 +87,7 @@ def _key_score(above: pl.Series, below: pl.Series, is_lookup: bool) -> float:
     shared = many.unique().is_in(distinct.implode()).sum()
     matched = max(shared / many.n_unique(), shared / len(distinct))
     repeats = many.n_unique() < len(many)
-    return matched * (len(distinct) / len(one)) ** 0.5 * (1 if repeats else 0.3)
+    return float(matched) * math.sqrt(len(distinct) / len(one)) * (1 if repeats else 0.3)
 
 
 def find_time(schema: Schema) -> str | None:

@@ -205,8 +205,8 @@ def _require_features(dataset: Dataset, schema: Schema, table: str) -> None:
 
 
 def _known_categories(dataset: Dataset) -> dict[str, list[str]]:
-    distinct = (dataset[name].unique().drop_nulls() for name in dataset.columns("category"))
-    return {d.name: sorted(d.to_list()) for d in distinct if len(d) <= _KNOWN_CATEGORIES}
+    distinct = ((name, dataset[name].drop_nulls().unique()) for name in dataset.columns("category"))
+    return {name: sorted(known) for name, known in distinct if len(known) <= _KNOWN_CATEGORIES}
 
 
 def _reserved(raw: Raw, data: DataSpec, typed: dict[str, pl.Series], given: str) -> pl.Series:

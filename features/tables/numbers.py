@@ -73,9 +73,9 @@ def _with_points(cells: pl.Series) -> pl.Series:
 def prefers_commas(cells: pl.Series) -> bool:
     """Whether more cells can only have a decimal comma than can only have a decimal point."""
 
-    def count(point: str, thousands: str) -> float:
+    def count(point: str, thousands: str) -> int:
         certain = rf"(\d{point}(\d\d?|\d{{4,}})|\b0{point}\d+|{thousands}\d{{3}}{point}\d+)"
-        return cells.str.contains(rf"^[^\w,.]*(\d+{thousands}?)*{certain}[^\w,.]*$").sum()
+        return int(cells.str.contains(rf"^[^\w,.]*(\d+{thousands}?)*{certain}[^\w,.]*$").sum())
 
     return count(",", r"\.") > count(r"\.", ",")
 

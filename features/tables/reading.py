@@ -1,6 +1,7 @@
 """Any source as a Polars frame, with nothing lost to a reader's guess at types."""
 
 import csv
+import math
 import os
 import zipfile
 import zlib
@@ -10,7 +11,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from ..errors import InputError, suggest
@@ -33,6 +33,7 @@ class Raw:
         named: Whether the source had column names, as an array has not.
         decimal_comma: Whether its cells show that 1,234 is a little over one.
         categories: The columns that the source itself marks as categorical.
+        empty_rows: How many rows of bare separators were skipped.
     """
 
     frame: pl.DataFrame
@@ -40,6 +41,7 @@ class Raw:
     named: bool = True
     decimal_comma: bool = False
     categories: Sequence[str] = field(default_factory=list)
+    empty_rows: int = 0
 
     @cached_property
     def names(self) -> Names:
@@ -93,21 +95,21 @@ def _read_file(path: Path, numeric: Numeric) -> Raw:
             limits.require_width(table.collect_schema().len(), path.name)
             return Raw(to_frame(table), path.name)
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-            frame, decimal_comma = _read_workbook(path), False
+            raw = Raw(_read_workbook(path), path.name)
         case _:
-            frame, decimal_comma = _read_text(path, numeric)
-    frame = _without_empty_rows(frame)
-    _refuse_totals(frame, path.name)
-    return Raw(frame, path.name, decimal_comma=decimal_comma)
+            raw = _read_text(path, numeric)
+    _refuse_totals(raw.frame, raw.name)
+    return raw
 
 
-def _read_text(path: Path, numeric: Numeric) -> tuple[pl.DataFrame, bool]:
+def _read_text(path: Path, numeric: Numeric) -> Raw:
     # Their libraries take a third of a second to import, which a frame need not wait for.
     from .delimited import Delimited
     from .streaming import read_batches
 
     file = Delimited(path)
-    return read_batches(file, numeric(Names(file.names, path.name)))
+    frame, decimal_comma = read_batches(file, numeric(Names(file.names, path.name)))
+    return Raw(frame, path.name, decimal_comma=decimal_comma, empty_rows=file.empty_rows)
 
 
 def _read_workbook(path: Path) -> pl.DataFrame:
@@ -137,14 +139,8 @@ def _read_workbook(path: Path) -> pl.DataFrame:
     except fastexcel.FastExcelError as error:
         raise _unreadable(path, error) from error
     body.columns = names
+    body = body.filter(~pl.all_horizontal(pl.all().is_null()))
     return pl.DataFrame([whole_as_integers(column) for column in body])
-
-
-def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    """In a table of one column an empty cell is a missing value, and stays."""
-    if frame.width == 1 or not all(column.has_nulls() for column in frame):
-        return frame
-    return frame.filter(~pl.all_horizontal(pl.all().is_null()))
 
 
 def _refuse_totals(frame: pl.DataFrame, name: str) -> None:
@@ -156,5 +152,5 @@ def _refuse_totals(frame: pl.DataFrame, name: str) -> None:
         return
     for column in frame:
         values = spell(column).cast(pl.Float64, strict=False)
-        if values[-1] and np.isclose(values[-1], values[:-1].sum()):
+        if values[-1] and math.isclose(values[-1], values[:-1].sum(), rel_tol=1e-5):
             raise InputError(f"The last row of {name} holds totals, not a case. Delete that row.")

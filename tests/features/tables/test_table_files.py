@@ -141,6 +141,13 @@ def test_a_table_of_one_column_keeps_its_blank_cells(tmp_path):
     assert table["note"].to_list() == ["fine", None, "a, b"]
 
 
+def test_a_row_of_missing_markers_stays_and_an_empty_one_is_counted(tmp_path):
+    layout = load_training(DataSpec(train={"a": [1, 2], "b": [4, 3]})).layout
+    new = layout.load(written(tmp_path, "a,b\n1,2\nNA,NA\n,\n3,4\n"))
+    assert new.data.frame.rows() == [(1, 2), (None, None), (3, 4)]
+    assert "Skipped 1 row" in new.notices[0].text
+
+
 def test_a_late_value_changes_the_type_of_a_whole_long_column(tmp_path):
     padding = "x" * 300
     lines = [f"{padding},{row % 7},{row % 5},{row % 3},{row % 2}\n" for row in range(15_000)]
