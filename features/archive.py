@@ -21,6 +21,7 @@ from .errors import InputError
 Stored = TypeVar("Stored", bound=type)
 
 _STORABLE: dict[str, type] = {}
+_DAMAGE = (OSError, EOFError, KeyError, RuntimeError, TypeError, ValueError, zipfile.BadZipFile)
 
 
 class UntrustedError(InputError):
@@ -70,7 +71,7 @@ def load(path: Path, trust: bool = False) -> Any:
         )
     except UntrustedError:
         raise
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is damaged or missing ({error}). Restore it, or run the study again."
         ) from error

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from .archive import storable
 from .arrays import Floats, Ints
@@ -18,6 +17,7 @@ from .family import Column, Evidence, Family, Finding, Memory
 from .notices import Notice
 from .settings import FAMILIES, FeatureSettings
 from .target import Target
+from .threads import one_thread_each
 
 #: Rows transformed at a time, which bounds the memory that text takes.
 CHUNK_ROWS = 50_000
@@ -124,8 +124,7 @@ def build_bank(
     plain: dict[bytes, tuple[Feature, Floats]] = {}
     learned: list[tuple[Feature, Floats]] = []
     taken: set[str] = set()
-    # BLAS sums in another order on more threads, and results must not depend on `jobs`.
-    with threadpool_limits(1):
+    with one_thread_each():
         for key, item in _run_families(data, Memory(settings, seed, jobs, learned=bank.learned)):
             if isinstance(item, Notice):
                 bank.notices.append(item)

@@ -1,6 +1,7 @@
 """Cross-fitting: no row's label-using features have seen its label, or its held-out fold's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ class Blocks:
     numbers: Ints
     forward: bool = False
 
-    @property
+    @cached_property
     def count(self) -> int:
         return int(self.numbers.max()) + 1
 
@@ -33,7 +34,8 @@ class Blocks:
         return tuple(other for other in range(self.count) if other not in (block, hidden))
 
     def rows(self, *blocks: int) -> Ints:
-        return np.flatnonzero(np.isin(self.numbers, blocks))
+        chosen = np.array([block in blocks for block in range(self.count)])
+        return np.flatnonzero(chosen[self.numbers])
 
 
 def cross_fit(

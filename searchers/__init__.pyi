@@ -1,0 +1,4 @@
+from .learners.base import Inputs as Inputs
+from .learners.base import Learner as Learner
+from .learners.base import Sample as Sample
+from .metrics import Metric as Metric

@@ -1,0 +1,16 @@
+"""Keeps numerical libraries to one thread, since their sums depend on how many they use."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadpoolctl import threadpool_limits
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Limit BLAS while fitting, so that a seed gives the same bits on any number of cores."""
+    # SciPy brings a BLAS of its own, which must be loaded before it can be limited.
+    import scipy.linalg  # noqa: F401
+
+    with threadpool_limits(1):
+        yield

@@ -1,0 +1,152 @@
+"""A fold's own view of the problem. Nothing in it has seen the labels that the fold holds out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..features.archive import storable
+from ..features.arrays import Floats, Ints
+from ..features.crossfit import Blocks
+from ..features.target import Target
+from .folds import bounded_rows
+from .learners.base import Inputs, Sample
+from .learners.forest import Forest
+from .problem import Problem
+from .seeds import derive_seed
+from .settings import SearchSettings
+from .summary import Summary, validate_summary
+from .work import Workers
+
+#: The features that pruning keeps.
+SHORT_LIST = 80
+#: Past this many columns, a second forest on the leaders sharpens their importance.
+LEADERS = 120
+#: Scoring on more rows than this tells subsets apart no better.
+SCORED_ROWS = 3000
+#: Bounds the memory of a slice of the whole bank.
+CELLS = 20_000_000
+
+
+@storable
+@dataclass(frozen=True)
+class Arena:
+    """All that a searcher reads, and so all that a worker is sent.
+
+    Attributes:
+        features: The rising bank positions of the short list, whose columns `matrix` holds.
+        summary: Cross-fitted margins, if subsets may hold the summary.
+        summary_slot: The number that stands for the summary in a subset.
+    """
+
+    fold: int
+    features: Ints
+    names: list[str]
+    importance: Floats
+    matrix: Floats
+    summary: Floats | None
+    summary_slot: int
+    target: Target
+    blocks: Blocks
+    groups: Ints | None
+
+    def sample(self, anchored: bool, scored_rows: int = SCORED_ROWS) -> Sample:
+        """The short list's columns, with the summary if `anchored`."""
+        inputs = Inputs(self.matrix, self.summary if anchored else None)
+        blocks = self.blocks
+        count = 1 if blocks.forward else -(-scored_rows * blocks.count // len(self.target))
+        scored = tuple(range(blocks.count))[-count:]
+        return Sample(inputs, self.target, blocks, scored, self.groups).summarised()
+
+    def split(self, subset: Sequence[int]) -> tuple[Ints, bool]:
+        """Return a subset's columns in `matrix`, and whether it holds the summary."""
+        anchored = subset[-1] == self.summary_slot
+        return np.searchsorted(self.features, subset[: len(subset) - anchored]), anchored
+
+
+@storable
+@dataclass(frozen=True)
+class Prepared:
+    """A fold's arena, and what its whole-bank models predict for the rows it holds out.
+
+    Attributes:
+        rows: The training rows in the arena.
+        importance: Of every feature in the bank.
+        baseline: The predictions of a forest on the whole bank.
+    """
+
+    arena: Arena
+    rows: Ints
+    importance: Floats
+    recipe: Summary | None
+    held_summary: Floats | None
+    baseline: Floats
+
+
+def prepare(
+    problem: Problem, fold: int, settings: SearchSettings, effort: float, needed: Sequence[int] = ()
+) -> Prepared:
+    """Rank the bank, prune it to a short list that has the `needed` features, and summarise it."""
+    seed = derive_seed(settings.seed, "prepare", fold)
+    rows, sample = draw_sample(problem, fold, problem.plan.rows, seed)
+    width = len(problem.bank.features)
+    summarised = settings.summaries and width > min(settings.sizes) > 1
+
+    forest, quick = Forest(), replace(sample, effort=0.08 * effort)
+    baseline, grown = forest.grow(quick, {"leaf": 3}, seed)
+    importance = _sharpen(quick, grown.gains, seed)
+    kept = max(SHORT_LIST, 2 * max(settings.sizes)) if settings.prune else width
+    features = np.union1d(np.argsort(-importance, kind="stable")[:kept], needed).astype(np.int64)
+    summary, margins = None, None
+    if summarised:
+        summary, margins = validate_summary(replace(sample, effort=0.75 * effort), importance, seed)
+
+    held_out = problem.folds.blocks.rows(fold)
+    forests, summaries = [np.empty((0, sample.target.width))], [np.empty((0, sample.target.width))]
+    for start in range(0, len(held_out), step := max(1, CELLS // width)):
+        matrix = problem.matrix.take(fold, held_out[start : start + step])
+        forests.append(forest.predict(baseline, Inputs(matrix)))
+        summaries += [summary.margins(matrix, Workers(1))] if summary else []
+    names = problem.bank.names
+    arena = Arena(
+        fold,
+        features,
+        [names[feature] for feature in features],
+        importance[features],
+        sample.inputs.matrix[:, features],
+        margins,
+        problem.summary,
+        sample.target,
+        sample.blocks,
+        sample.groups,
+    )
+    held_summary = np.concatenate(summaries) if summary else None
+    recipe = summary and summary.recipe()
+    return Prepared(arena, rows, importance, recipe, held_summary, np.concatenate(forests))
+
+
+def draw_sample(problem: Problem, fold: int, limit: int, seed: int) -> tuple[Ints, Sample]:
+    """Draw a fold's training rows of the whole bank. The fold after the last holds nothing out."""
+    folds, rng = problem.folds, np.random.default_rng(seed)
+    rows = folds.training_rows(fold)
+    limit = min(limit, max(1000, 5 * CELLS // len(problem.bank.features)))
+    drawn, target = bounded_rows(problem.target.take(rows), limit, rng)
+    rows = rows[drawn]
+    blocks = folds.inner(rows, target, seed)
+    matrix = problem.matrix.take(fold if fold < folds.blocks.count else None, rows)
+    scored = tuple(range(int(blocks.forward and blocks.count > 1), blocks.count))
+    groups = None if folds.groups is None else folds.groups[rows]
+    return rows, Sample(Inputs(matrix), target, blocks, scored, groups)
+
+
+def _sharpen(sample: Sample, gains: Floats, seed: int) -> Floats:
+    """Turn a forest's gains into shares that are never 0."""
+    importance = gains / (gains.sum() or 1)
+    if len(gains) > LEADERS:
+        leaders = np.argsort(-gains, kind="stable")[:LEADERS]
+        narrowed = replace(sample, inputs=Inputs(sample.inputs.matrix[:, leaders]))
+        again = Forest().grow(narrowed, {"leaf": 3, "share": 0.2}, seed + 1)[1].gains
+        importance *= 0.25
+        importance[leaders] += 0.75 * again / (again.sum() or 1)
+    importance += 1e-6 / len(gains)
+    return np.asarray(importance / importance.sum())

@@ -1,0 +1,163 @@
+"""The whole method, stage by stage. Commands and estimators both run this."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..features import archive
+from ..features.notices import Notice
+from ..features.threads import one_thread_each
+from .arena import Prepared, prepare
+from .auditions import affordable, audition, rank
+from .budget import Budget
+from .candidates import Candidate, candidates
+from .holdout import Outcome, hold_out
+from .ledger import Ledger
+from .members import fit_members
+from .model import Model
+from .plan import Progress, Schedule, total_work
+from .problem import Problem
+from .profiles import profile
+from .run import Run
+from .scoring import assess
+from .search import Shared, run_search
+from .settings import Settings
+from .space import Space
+from .work import Workers
+
+#: The share of a fold's auditioning effort that is kept for predicting its held-out rows.
+HOLDING_OUT = 0.15
+LATE = Notice(
+    "Reading and the bank used up the time, so the search was the smallest useful one. "
+    "Allow more time for a better model."
+)
+
+
+def fit_ensemble(
+    problem: Problem,
+    settings: Settings,
+    budget: Budget,
+    workers: Workers,
+    ledger: Ledger,
+    *,
+    checkpoints: Path | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    search: bool = True,
+) -> Model:
+    """Run the units that the ledger lacks, pick the members and fit them.
+
+    Args:
+        checkpoints: A folder that keeps each fold's pruning and summary for a resumed run.
+        search: False builds the model from the stored units, and writes nothing.
+    """
+    run = start_run(problem, settings, budget, workers, progress)
+    late = budget.left() < 1
+    with one_thread_each():
+        prepared = prepare_folds(run, checkpoints, save=search)
+        if search:
+            shared = Shared({fold: one.arena for fold, one in prepared.items()}, settings.search)
+            units = run_search(shared, problem.plan, problem.names, run.schedule, workers, ledger)
+        else:
+            units = ledger.units()
+
+        def entrants(fold: int, wanted: int) -> Iterable[Candidate]:
+            own = [unit for unit in units if unit.fold == fold]
+            space, top = Space(prepared[fold].arena, settings.search), settings.ensemble.selection
+            return candidates(
+                own, space, run.learners, wanted, top == "top", run.seed("pick", fold)
+            )
+
+        outcomes = settle_folds(run, prepared, entrants)
+        notices = []
+        if late:
+            notices.append(LATE)
+        if failures := sum(one.failures for one in (*units, *outcomes)):
+            notices.append(Notice(f"A learner failed on {failures:,} subsets, which were skipped."))
+        return build_model(run, prepared, outcomes, notices)
+
+
+def start_run(
+    problem: Problem,
+    settings: Settings,
+    budget: Budget,
+    workers: Workers,
+    progress: Callable[[Progress], None] | None,
+) -> Run:
+    rows, cores = len(problem.truth), workers.cores
+    # Every row is predicted once when it is held out, however few are learned from.
+    budget = replace(budget, reserve=budget.reserve + 1e-5 * rows / cores)
+    work = total_work(rows, problem.plan.evaluations, budget, cores)
+    return Run(problem, settings, Schedule(work, budget, cores, progress), workers)
+
+
+def prepare_folds(
+    run: Run, checkpoints: Path | None = None, save: bool = False, needed: Sequence[int] = ()
+) -> dict[int, Prepared]:
+    folds = run.problem.folds.searched
+
+    def one(place: int) -> Prepared:
+        path = checkpoints and checkpoints / f"fold-{folds[place]}.npz"
+        if path and path.exists():
+            stored: Prepared = archive.load(path)
+            return stored
+        effort = run.schedule.effort("preparing", place, len(folds), abreast=True)
+        found = prepare(run.problem, folds[place], run.settings.search, effort, needed)
+        if path and save:
+            path.parent.mkdir(exist_ok=True)
+            archive.save(found, path)
+        return found
+
+    prepared: dict[int, Prepared] = {}
+    run.schedule.report("preparing", 0)
+    for found in run.workers.map(one, range(len(folds))):
+        prepared[found.arena.fold] = found
+        run.schedule.report("preparing", len(prepared) / len(folds))
+    return prepared
+
+
+def settle_folds(
+    run: Run,
+    prepared: dict[int, Prepared],
+    entrants: Callable[[int, int], Iterable[Candidate]],
+    keep: bool = False,
+) -> list[Outcome]:
+    """Audition, pick and hold out, a fold at a time so that few fitted models are in memory."""
+    outcomes = []
+    for place, (fold, one) in enumerate(prepared.items()):
+        run.schedule.report("auditioning", place / len(prepared))
+        effort = (1 - HOLDING_OUT) * run.schedule.effort("auditioning", place, len(prepared))
+        wanted = affordable(one.arena, run.quota(fold), effort)
+        wanted = len(list(entrants(fold, 0))) if keep else wanted
+        passed, failures = audition(run, one.arena, entrants(fold, wanted), wanted, effort)
+        outcomes.append(hold_out(run, one, rank(run, one.arena, passed, failures, keep)))
+    return outcomes
+
+
+def build_model(
+    run: Run, prepared: dict[int, Prepared], outcomes: list[Outcome], notices: list[Notice]
+) -> Model:
+    problem = run.problem
+    run.schedule.report("assessing", 0)
+    assessment = assess(run, prepared, outcomes)
+    importance = np.sum([one.importance for one in outcomes], axis=0) / len(problem.folds.held_out)
+    ranking = np.mean([one.importance for one in prepared.values()], axis=0)
+    profiles = profile(problem.bank, problem.matrix, importance[:-1] + importance[-1] * ranking)
+    members, summary = fit_members(run, prepared, outcomes)
+    sources = np.zeros(len(ranking))
+    for part in summary.parts if summary else ():
+        sources[part.columns] += part.weight * ranking[part.columns] / ranking[part.columns].sum()
+    return Model(
+        run.settings,
+        problem.bank,
+        problem.units,
+        summary,
+        members,
+        assessment,
+        problem.names,
+        importance,
+        sources,
+        profiles,
+        [*problem.notices, *notices],
+    )

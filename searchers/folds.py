@@ -1,0 +1,135 @@
+"""Splits the training rows by strata, by group or by time."""
+
+import heapq
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..features.archive import storable
+from ..features.arrays import Array, Ints, Mask
+from ..features.crossfit import Blocks
+from ..features.errors import InputError
+from ..features.target import Target
+
+INNER_BLOCKS = 4
+#: A fold must leave two independent rows to train on, one to fit and one to score.
+FEWEST_ROWS = 3
+
+
+@storable
+@dataclass(frozen=True)
+class Folds:
+    """Fold k holds block k out. In time order, block 0 is only ever trained on.
+
+    Attributes:
+        groups: Rows with the same number stay together; None where rows are independent.
+        times: Each row's rank in time, where validation is by time.
+    """
+
+    blocks: Blocks
+    groups: Ints | None = None
+    times: Ints | None = None
+
+    @property
+    def held_out(self) -> list[int]:
+        return list(range(int(self.blocks.forward), self.blocks.count))
+
+    @property
+    def searched(self) -> list[int]:
+        """The folds that run a search. In time order, a last one trains on every row."""
+        return [*self.held_out, self.blocks.count] if self.blocks.forward else self.held_out
+
+    @property
+    def deciding(self) -> list[int]:
+        """The folds whose members make up the model."""
+        return [self.blocks.count] if self.blocks.forward else self.held_out
+
+    def training_rows(self, fold: int) -> Ints:
+        return self.blocks.rows(*self.blocks.teachers(fold))
+
+    def counted(self) -> Mask:
+        """The rows that the estimate counts: those whose group their fold never trained on."""
+        numbers = self.blocks.numbers
+        if not self.blocks.forward:
+            return np.ones(len(numbers), bool)
+        if self.groups is None:
+            return numbers > 0
+        first = np.full(self.groups.max() + 1, self.blocks.count)
+        np.minimum.at(first, self.groups, numbers)
+        return np.asarray((numbers > 0) & (numbers == first[self.groups]))
+
+    def inner(self, rows: Ints, target: Target, seed: int) -> Blocks:
+        """Split a fold's training rows again, given their target alone."""
+        if self.times is not None:
+            return in_time_order(self.times[rows], INNER_BLOCKS + 1)
+        outer = renumber(self.blocks.numbers[rows])
+        # Label-using columns are constant within a level and a block. Holding whole blocks out
+        # keeps a model from reading a block's labels back out of those constants.
+        if outer.max() + 1 >= INNER_BLOCKS:
+            return Blocks(outer % INNER_BLOCKS)
+        groups = None if self.groups is None else self.groups[rows]
+        return stratified(target, groups, INNER_BLOCKS, seed)
+
+
+def renumber(values: Array) -> Ints:
+    """Replace values by their ranks among the distinct ones."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def stratified(target: Target, groups: Ints | None, count: int, seed: int) -> Blocks:
+    """Deal rows, or whole groups, into at most `count` blocks of like size and like labels."""
+    rng = np.random.default_rng(seed)
+    units = np.arange(len(target)) if groups is None else renumber(groups)
+    sizes = np.bincount(units)
+    labels = np.bincount(units, target.values) / sizes
+    order = np.lexsort((rng.random(len(sizes)), labels, -sizes))
+    numbers = np.empty(len(sizes), np.int64)
+    if groups is None:
+        numbers[order] = np.arange(len(order)) % count
+    else:
+        smallest = [(0, block) for block in range(count)]
+        for unit in order:
+            size, numbers[unit] = smallest[0]
+            heapq.heapreplace(smallest, (size + sizes[unit], smallest[0][1]))
+    return Blocks(numbers[units])
+
+
+def in_time_order(times: Ints, count: int) -> Blocks:
+    """Cut rows into at most `count` blocks of like size. Equal times stay together."""
+    ranks = renumber(times)
+    sizes = np.bincount(ranks)
+    middles = (np.cumsum(sizes) - sizes / 2) / len(times)
+    return Blocks(renumber((middles * count).astype(int))[ranks], forward=True)
+
+
+def from_splits(splits: Iterable[tuple[Array, Array]], rows: int) -> Blocks:
+    """Read scikit-learn splits that hold each row out once, or that chain forward in time."""
+    pairs = [(np.arange(rows)[train], np.arange(rows)[test]) for train, test in splits]
+    numbers = np.zeros(rows, np.int64)
+    for fold, (_, test) in enumerate(pairs, 1):
+        numbers[test] = fold
+    blocks = Blocks(renumber(numbers), forward=not numbers.all())
+    folds = Folds(blocks)
+    if len(pairs) != len(folds.held_out) or not all(
+        np.array_equal(np.sort(train), folds.training_rows(fold))
+        for fold, (train, _) in zip(folds.held_out, pairs, strict=True)
+    ):
+        raise InputError(
+            "The splits in `cv` must hold each row out once and train on all the others, as "
+            "KFold does, or train on all earlier rows, as TimeSeriesSplit does."
+        )
+    return blocks
+
+
+def bounded_rows(target: Target, limit: int, rng: np.random.Generator) -> tuple[Ints, Target]:
+    """Draw about `limit` rows, sparing rare classes, with weights that undo the sparing."""
+    if len(target) <= limit:
+        return np.arange(len(target)), target
+    chance = np.full(len(target), limit / len(target))
+    if target.task != "regression":
+        spared = limit / (4 * len(target.labels)) / np.bincount(target.values)[target.values]
+        chance = np.clip(spared, chance, 1)
+    rows = np.flatnonzero(rng.random(len(target)) < chance)
+    weights = target.weights[rows] / chance[rows]
+    return rows, Target(target.task, target.values[rows], weights / weights.mean(), target.labels)

@@ -1,0 +1,157 @@
+"""What a learner is given, and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from ...features.arrays import Array, Floats, Ints, Mask
+from ...features.crossfit import Blocks
+from ...features.target import Target
+
+Params: TypeAlias = dict[str, Any]
+
+
+class Chooser(Protocol):
+    """The part of an Optuna trial that picks hyperparameters."""
+
+    def suggest_float(self, name: str, low: float, high: float, *, log: bool = False) -> float: ...
+
+    def suggest_int(self, name: str, low: int, high: int, *, log: bool = False) -> int: ...
+
+    def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A subset's columns, a feature drawn twice standing twice. NaN means missing.
+
+    Attributes:
+        summary: The summary's margins, of shape (rows, width), if the subset holds it. The
+            built-in learners start from it and learn a correction.
+    """
+
+    matrix: Floats
+    summary: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def take(self, rows: Array | slice) -> "Inputs":
+        return Inputs(self.matrix[rows], None if self.summary is None else self.summary[rows])
+
+    def offset(self) -> Floats:
+        """The margins to start from."""
+        return np.zeros((len(self), 1)) if self.summary is None else self.summary
+
+    def joined(self) -> Floats:
+        """The matrix, with the summary as its last columns."""
+        if self.summary is None:
+            return self.matrix
+        return np.hstack([self.matrix, self.summary.clip(-1e18, 1e18)], dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows to learn from.
+
+    Attributes:
+        blocks: How to split them for validation.
+        scored: The blocks that validation must predict.
+        effort: The nominal seconds that one call should take at most.
+        emphasis: Each column's weight in a distance; equal if None.
+    """
+
+    inputs: Inputs
+    target: Target
+    blocks: Blocks
+    scored: tuple[int, ...]
+    groups: Ints | None = None
+    effort: float = 0.1
+    emphasis: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: Array) -> "Sample":
+        return replace(
+            self,
+            inputs=self.inputs.take(rows),
+            target=self.target.take(rows),
+            blocks=replace(self.blocks, numbers=self.blocks.numbers[rows]),
+            groups=None if self.groups is None else self.groups[rows],
+        )
+
+    def summarised(self) -> "Sample":
+        """The rows that have a summary. In time order the oldest have nothing to learn it from."""
+        if self.inputs.summary is None or not self.blocks.forward or self.blocks.count < 3:
+            return self
+        return self.take(self.blocks.numbers > 0)
+
+    def splits(self) -> list[tuple[Ints, Ints]]:
+        """The rows to fit and the rows to predict, for each scored block that has both."""
+        blocks = self.blocks
+        pairs = [(blocks.rows(*blocks.teachers(b)), blocks.rows(b)) for b in self.scored]
+        return [(train, test) for train, test in pairs if len(train) and len(test)]
+
+    def is_scored(self) -> Mask:
+        return np.isin(self.blocks.numbers, self.scored)
+
+    def prior(self) -> Floats:
+        """The mean prediction for every row, for a learner to overwrite."""
+        mean = np.average(self.target.matrix(), 0, self.target.weights + 1e-12)
+        return np.tile(mean, (len(self), 1))
+
+
+class Validation(NamedTuple):
+    """What validating a learner leaves.
+
+    Attributes:
+        predictions: Of shape (rows, width). Those of scored rows never saw their own labels.
+        states: Fitted models, whose mean predicts other rows.
+        params: The hyperparameters, with those that validation chose.
+    """
+
+    predictions: Floats
+    states: list[Any]
+    params: Params
+
+
+class Learner(ABC):
+    """A kind of model. It need only fit and predict."""
+
+    name: str
+
+    @abstractmethod
+    def fit(self, sample: Sample, params: Params, seed: int) -> Any:
+        """Return the state of a model fitted to every row."""
+
+    @abstractmethod
+    def predict(self, state: Any, inputs: Inputs) -> Floats:
+        """Return numbers or probabilities, of shape (rows, width)."""
+
+    def suggest(self, trial: Chooser) -> Params:
+        """Pick hyperparameters."""
+        return {}
+
+    def validate(self, sample: Sample, params: Params, seed: int) -> Validation:
+        """Cross-validate. A learner with a cheaper way overrides this."""
+        predictions, states = sample.prior(), []
+        splits = sample.splits()
+        part = replace(sample, effort=sample.effort / (len(splits) + 1))
+        for train, test in splits:
+            states.append(self.fit(part.take(train), params, seed))
+            predictions[test] = self.predict(states[-1], sample.inputs.take(test))
+        if sample.blocks.forward or not states:
+            states = [self.fit(part, params, seed)]
+        return Validation(predictions, states, params)
+
+    def predict_mean(self, states: list[Any], inputs: Inputs) -> Floats:
+        return np.asarray(np.mean([self.predict(state, inputs) for state in states], axis=0))
+
+
+def afford(effort: float, cost: float, least: int, most: int) -> int:
+    """How many things of a nominal `cost` in seconds fit in `effort`, within bounds."""
+    return int(min(most, max(least, effort / cost)))

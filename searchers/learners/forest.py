@@ -1,0 +1,92 @@
+"""The compiled forest as a learner. Its out-of-bag rows validate it at no extra cost."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...features.archive import storable
+from ...features.arrays import Floats
+from ...features.target import Target, Task
+from ..forest.bags import draw_bags
+from ..forest.binning import apply_edges, fit_edges
+from ..forest.forest import ForestShape, Grown, Trees, grow, predict
+from ..links import from_margin
+from .base import Chooser, Inputs, Learner, Params, Sample, Validation, afford
+
+TREE_ROWS = 20_000
+
+
+@storable
+@dataclass(frozen=True)
+class ForestState:
+    """`step` is the share of the trees' correction to add to the summary, if they make one."""
+
+    task: Task
+    edges: Floats
+    trees: Trees
+    step: float | None
+
+    def finish(self, output: Floats, inputs: Inputs) -> Floats:
+        if self.step is None:
+            return output
+        return from_margin(self.task, inputs.offset() + self.step * output)
+
+
+class Forest(Learner):
+    name = "forest"
+
+    def suggest(self, trial: Chooser) -> Params:
+        return {
+            "leaf": trial.suggest_int("forest.leaf", 1, 8, log=True),
+            "share": trial.suggest_float("forest.share", 0.2, 0.6),
+            "random_cuts": trial.suggest_categorical("forest.random_cuts", (False, True)),
+        }
+
+    def fit(self, sample: Sample, params: Params, seed: int) -> ForestState:
+        return self.grow(sample, params, seed)[0]
+
+    def validate(self, sample: Sample, params: Params, seed: int) -> Validation:
+        if sample.blocks.forward:
+            return super().validate(sample, params, seed)
+        state, grown = self.grow(sample, params, seed)
+        return Validation(state.finish(grown.out_of_bag, sample.inputs), [state], params)
+
+    def predict(self, state: ForestState, inputs: Inputs) -> Floats:
+        codes = apply_edges(inputs.joined(), state.edges)
+        return state.finish(predict(state.trees, codes, np.arange(len(codes))), inputs)
+
+    def grow(self, sample: Sample, params: Params, seed: int) -> tuple[ForestState, Grown]:
+        matrix, target = sample.inputs.joined(), forest_target(sample)
+        corrects = target is not sample.target
+        shape = ForestShape(**params)
+        if corrects:
+            # What the summary leaves is mostly noise, which only large leaves average out.
+            shape = replace(shape, leaf=4 + 4 * shape.leaf)
+        edges = fit_edges(matrix, 32 if len(sample) < 1000 else 64 if len(sample) < 20_000 else 128)
+        rows, slots = min(len(sample), TREE_ROWS), matrix.shape[1]
+        tries = math.sqrt(slots) if shape.share is None else shape.share * slots
+        cost = math.log2(2 + rows / shape.leaf) * (rows * tries * 1.0e-9 + len(sample) * 1.5e-9)
+        trees = afford(sample.effort, cost, 24, 200)
+        bags = draw_bags(target, trees, seed, groups=sample.groups, max_rows=TREE_ROWS)
+        grown = grow(apply_edges(matrix, edges), np.arange(slots), bags, shape)
+        step = _best_step(target, grown.out_of_bag[:, 0]) if corrects else None
+        return ForestState(sample.target.task, edges, grown.trees, step), grown
+
+
+def forest_target(sample: Sample) -> Target:
+    """The target itself; or, beside a summary of one column, a Newton step from its margin."""
+    target, summary = sample.target, sample.inputs.summary
+    if summary is None or target.width > 1:
+        return target
+    fitted = from_margin(target.task, summary)[:, 0]
+    # The constant damps the step on rows that the summary is sure of.
+    curvature = fitted * (1 - fitted) + 0.02 if target.task == "binary" else np.ones(len(target))
+    return Target(
+        "regression", (target.values - fitted) / curvature, target.weights * curvature, []
+    )
+
+
+def _best_step(wanted: Target, corrections: Floats) -> float:
+    weighted = corrections * wanted.weights
+    return float(np.clip(weighted @ wanted.values / (weighted @ corrections or 1), 0.1, 1))

@@ -1,0 +1,80 @@
+"""Ridge regression for numbers, and logistic regression for classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...features.archive import storable
+from ...features.arrays import Floats
+from ...features.target import Task
+from ..links import from_margin
+from .base import Chooser, Inputs, Learner, Params, Sample, Validation
+from .scaling import SCALINGS, Scaler, fit_scaler
+from .solvers import logistic, ridge, with_intercept
+
+#: The intercept's penalty: just enough to keep a class that has no rows finite.
+FREE = 0.01
+
+
+@storable
+@dataclass(frozen=True)
+class LinearState:
+    task: Task
+    scaler: Scaler
+    squares: bool
+    coefficients: Floats
+
+
+class Linear(Learner):
+    """A feature drawn twice is penalised half as much. `squares` adds quadratic terms."""
+
+    name = "linear"
+
+    def suggest(self, trial: Chooser) -> Params:
+        return {
+            "alpha": trial.suggest_float("linear.alpha", 1, 100, log=True),
+            "scaling": trial.suggest_categorical("linear.scaling", SCALINGS),
+            "squares": trial.suggest_categorical("linear.squares", (False, True)),
+        }
+
+    def fit(self, sample: Sample, params: Params, seed: int) -> LinearState:
+        return self._solve(sample, params, cross_validate=False)[1]
+
+    def validate(self, sample: Sample, params: Params, seed: int) -> Validation:
+        predictions, state = self._solve(sample, params, cross_validate=True)
+        return Validation(predictions, [state], params)
+
+    def predict(self, state: LinearState, inputs: Inputs) -> Floats:
+        margins = _design(state.scaler, state.squares, inputs) @ state.coefficients
+        return from_margin(state.task, margins + inputs.offset())
+
+    def _solve(
+        self, sample: Sample, params: Params, cross_validate: bool
+    ) -> tuple[Floats, LinearState]:
+        target, inputs = sample.target, sample.inputs
+        scaler = fit_scaler(inputs.joined(), params.get("scaling", "power"))
+        squares, alpha = params.get("squares", False), params.get("alpha", 10.0)
+        design, offset = _design(scaler, squares, inputs), inputs.offset()
+        penalties = np.ones(design.shape[1])
+        if sample.emphasis is not None:
+            penalties[: len(sample.emphasis)] /= sample.emphasis
+        if target.task == "regression":
+            penalties[-1] = 0
+            wanted = target.matrix() - offset
+            mean = wanted.mean()
+            margins, coefficients = ridge(design, wanted - mean, np.diag(penalties), sample, alpha)
+            margins, coefficients[-1] = margins + mean, coefficients[-1] + mean
+        else:
+            penalties = np.append(alpha * penalties[:-1], FREE)
+            margins = np.zeros((len(sample), target.width))
+            for train, test in sample.splits() if cross_validate else ():
+                fitted = logistic(design[train], target.take(train), offset[train], penalties)
+                margins[test] = design[test] @ fitted
+            coefficients = logistic(design, target, offset, penalties)
+        state = LinearState(target.task, scaler, squares, coefficients)
+        return from_margin(target.task, margins + offset), state
+
+
+def _design(scaler: Scaler, squares: bool, inputs: Inputs) -> Floats:
+    scaled = scaler.transform(inputs.joined())
+    return with_intercept(scaled, (scaled**2 - 1) / 3) if squares else with_intercept(scaled)

@@ -1,0 +1,75 @@
+"""The scikit-learn models that can be asked for by name."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...features.archive import storable
+from ...features.arrays import Floats
+from ...features.crossfit import Blocks
+from ...features.target import Target
+from ..folds import bounded_rows
+from .base import Inputs, Learner, Params, Sample
+
+NAMES = ("random_forest", "cart", "adaboost", "bagged_svm", "neighbours")
+#: Bounds the rows that a member stores.
+MOST_ROWS = 20_000
+
+
+@storable
+@dataclass(frozen=True)
+class Recipe:
+    """A member's training rows and seed, from which its model is fitted on first use.
+
+    A fitted scikit-learn model cannot be stored without a pickle, or read by later releases.
+    """
+
+    name: str
+    matrix: Floats
+    target: Target
+    seed: int
+
+    @cached_property
+    def fitted(self) -> tuple[Learner, Any]:
+        from .estimator import Estimator
+
+        learner = Estimator(_build(self.name, self.target))
+        blocks = Blocks(np.zeros(len(self.target), np.int64))
+        sample = Sample(Inputs(self.matrix), self.target, blocks, ())
+        return learner, learner.fit(sample, {}, self.seed)
+
+
+class Named(Learner):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def fit(self, sample: Sample, params: Params, seed: int) -> Recipe:
+        rows, target = bounded_rows(sample.target, MOST_ROWS, np.random.default_rng(seed))
+        return Recipe(self.name, sample.inputs.joined()[rows], target, seed)
+
+    def predict(self, state: Recipe, inputs: Inputs) -> Floats:
+        learner, fitted = state.fitted
+        return learner.predict(fitted, inputs)
+
+
+def _build(name: str, target: Target) -> Any:
+    from sklearn import compose, ensemble, neighbors, preprocessing, svm, tree
+
+    numbers, rows = target.task == "regression", len(target)
+    kind = "Regressor" if numbers else "Classifier"
+    match name:
+        case "random_forest":
+            return getattr(ensemble, f"RandomForest{kind}")(min_samples_leaf=2)
+        case "cart":
+            return getattr(tree, f"DecisionTree{kind}")(min_samples_leaf=max(2, rows // 100))
+        case "adaboost":
+            return getattr(ensemble, f"AdaBoost{kind}")()
+        case "neighbours":
+            return getattr(neighbors, f"KNeighbors{kind}")(max(1, round(rows**0.4)))
+    machine = svm.SVC()
+    if numbers:
+        scaler = preprocessing.StandardScaler()
+        machine = compose.TransformedTargetRegressor(svm.SVR(), transformer=scaler)
+    return getattr(ensemble, f"Bagging{kind}")(machine, 15, max_samples=min(rows, 1000))

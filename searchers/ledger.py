@@ -1,0 +1,216 @@
+"""The record of a search, in Optuna storage: one finished trial for each unit of work."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import optuna
+from optuna.distributions import CategoricalDistribution, IntDistribution
+from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy.exc import SQLAlchemyError
+
+from .errors import StorageError
+from .units import Evaluation, Unit
+
+if TYPE_CHECKING:
+    import polars as pl
+
+BEST_KEPT = 10
+_DISTRIBUTIONS: dict[str, optuna.distributions.BaseDistribution] = {
+    "searcher": CategoricalDistribution(["annealing", "optuna"]),
+    "size": IntDistribution(1, 1_000_000),
+    "summary": CategoricalDistribution([False, True]),
+}
+_ABOUT = (
+    "Each trial is one annealing chain or one private Optuna study. Its value is the squared "
+    "error of its best subset as a share of that of predicting the mean, and is optimistic."
+)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """`best` holds the learner, features, loss and fold of the best subsets."""
+
+    units: int = 0
+    evaluations: int = 0
+    failures: int = 0
+    best: list[dict[str, Any]] = field(default_factory=list)
+
+    def adding(self, unit: Unit, leader: dict[str, Any] | None) -> "Totals":
+        best = sorted([*self.best, *filter(None, [leader])], key=lambda one: one["loss"])
+        evaluations = self.evaluations + len(unit.evaluations) + unit.failures
+        return Totals(self.units + 1, evaluations, self.failures + unit.failures, best[:BEST_KEPT])
+
+
+@contextmanager
+def quiet_optuna() -> Iterator[None]:
+    """Drop Optuna's line about each new study, and leave the user's logging as it was."""
+    loggers = [
+        logging.getLogger(f"optuna.storages.{name}") for name in ("_in_memory", "_rdb.storage")
+    ]
+
+    def keep(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.INFO
+
+    for logger in loggers:
+        logger.addFilter(keep)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(keep)
+
+
+class Ledger:
+    """Only the coordinator writes. With no `url`, the record lives in memory."""
+
+    def __init__(self, url: str | None, name: str, create: bool = False) -> None:
+        self.url, self.name = url, name
+        self._totals: Totals | None = None
+        self._published: set[tuple[int, int]] | None = None
+        with self._guard():
+            self.storage = (
+                optuna.storages.RDBStorage(url) if url else optuna.storages.InMemoryStorage()
+            )
+            if not create and name not in optuna.get_all_study_names(self.storage):
+                self.close()
+                raise StorageError(
+                    f"{self._where()} holds no study named {name!r}. "
+                    "Give the storage that the study was run with."
+                )
+            self.study = self._open(name)
+            if create and not self.study.user_attrs:
+                self.study.set_user_attr("about", _ABOUT)
+
+    def add(self, unit: Unit, names: Sequence[str]) -> None:
+        """Store a unit. Its own record comes last and is atomic, so that it is whole or absent."""
+        best, totals = unit.best(), self.summary()
+        leader = best and {
+            "learner": best.learner,
+            "features": [names[feature] for feature in best.subset],
+            "loss": best.loss,
+            "fold": unit.fold,
+        }
+        totals = totals.adding(unit, leader)
+        params = best and {
+            "searcher": unit.searcher,
+            "size": len(best.subset),
+            "summary": best.subset[-1] == len(names) - 1,
+        }
+        shown = {"evaluations": len(unit.evaluations), "fold": unit.fold, **(leader or {})}
+        trial = optuna.trial.create_trial(
+            state=TrialState.COMPLETE if best else TrialState.FAIL,
+            value=best and best.loss,
+            params=params,
+            distributions=_DISTRIBUTIONS if best else None,
+            user_attrs={key: value for key, value in shown.items() if key != "loss"},
+            # Running totals let `summary` read the last trial alone.
+            system_attrs={"covey": {"unit": _pack(unit), "totals": asdict(totals)}},
+        )
+        with self._guard():
+            self._publish(unit, names)
+            self.study.add_trial(trial)
+        self._totals = totals
+
+    def units(self) -> list[Unit]:
+        """Every stored unit, by number. A write that landed twice counts once."""
+        with self._guard():
+            records = [trial.system_attrs.get("covey") for trial in self._trials(self.name)]
+        by_number = {record["unit"]["number"]: record["unit"] for record in records if record}
+        return [_unpack(by_number[number]) for number in sorted(by_number)]
+
+    def summary(self) -> Totals:
+        if self._totals is not None:
+            return self._totals
+        with self._guard():
+            study = self.storage.get_study_id_from_name(self.name)
+            for number in reversed(range(self.storage.get_n_trials(study))):
+                trial = self.storage.get_trial_id_from_study_id_trial_number(study, number)
+                if record := self.storage.get_trial_system_attrs(trial).get("covey"):
+                    return Totals(**record["totals"])
+        return Totals()
+
+    def frame(self, names: Sequence[str]) -> "pl.DataFrame":
+        """One row for each evaluation. `accepted` marks the steps that a chain took."""
+        import polars as pl
+
+        rows = [
+            (
+                *(unit.number, unit.fold, unit.searcher, step, step in path, one.learner),
+                *(len(one.subset), [names[feature] for feature in one.subset], one.loss),
+            )
+            for unit in self.units()
+            for path in [set(unit.path)]
+            for step, one in enumerate(unit.evaluations)
+        ]
+        schema = {
+            **{"unit": pl.Int64, "fold": pl.Int64, "searcher": pl.String, "step": pl.Int64},
+            **{"accepted": pl.Boolean, "learner": pl.String, "size": pl.Int64},
+            **{"features": pl.List(pl.String), "loss": pl.Float64},
+        }
+        return pl.DataFrame(rows, schema, orient="row")  # type: ignore[arg-type]
+
+    def close(self) -> None:
+        if isinstance(self.storage, optuna.storages.RDBStorage):
+            self.storage.engine.dispose()
+
+    def _publish(self, unit: Unit, names: Sequence[str]) -> None:
+        """Copy a unit's Optuna trials to a companion study, for Optuna's plots and importances."""
+        if not unit.trials:
+            return
+        companion = self._open(f"{self.name}-trials")
+        if self._published is None:
+            stored = self._trials(companion.study_name)
+            self._published = {tuple(trial.user_attrs["about"]["unit"]) for trial in stored}
+        for trial, evaluation in zip(unit.trials, unit.evaluations, strict=True):
+            if (unit.number, trial.number) not in self._published:
+                features = [names[feature] for feature in evaluation.subset]
+                trial.user_attrs = {
+                    "about": {"unit": [unit.number, trial.number], "features": features}
+                }
+                trial.system_attrs = {}
+                companion.add_trial(trial)
+
+    def _open(self, name: str) -> optuna.Study:
+        sampler = optuna.samplers.RandomSampler()
+        if name in optuna.get_all_study_names(self.storage):
+            return optuna.load_study(study_name=name, storage=self.storage, sampler=sampler)
+        with quiet_optuna():
+            return optuna.create_study(study_name=name, storage=self.storage, sampler=sampler)
+
+    def _trials(self, name: str) -> list[FrozenTrial]:
+        return self.storage.get_all_trials(self.storage.get_study_id_from_name(name), False)
+
+    def _where(self) -> str:
+        return f"The storage {_hide_passwords(self.url or 'in memory')}"
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except ImportError as error:
+            raise StorageError(
+                f"{self._where()} needs a driver. For PostgreSQL, install covey's `postgres` extra."
+            ) from error
+        except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
+            cause = getattr(error.__cause__, "orig", None) or getattr(error, "orig", error)
+            raise StorageError(
+                f"{self._where()} failed: {_hide_passwords(str(cause)).splitlines()[0]}. "
+                "Check the database and the free space; the stored work is kept."
+            ) from None
+
+
+def _hide_passwords(text: str) -> str:
+    return re.sub(r"(://[^:/@\s]*:).*(?=@)|(password=)[^&\s]*", r"\1\2***", text)
+
+
+def _pack(unit: Unit) -> dict[str, Any]:
+    return {key: value for key, value in vars(unit).items() if key != "trials"}
+
+
+def _unpack(record: dict[str, Any]) -> Unit:
+    evaluations = [Evaluation(tuple(subset), *rest) for subset, *rest in record["evaluations"]]
+    return Unit(**{**record, "evaluations": evaluations})

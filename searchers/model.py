@@ -1,0 +1,182 @@
+"""A finished ensemble: all that predicting needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from ..features.archive import storable
+from ..features.arrays import Floats, Ints
+from ..features.bank import Bank
+from ..features.dataset import Dataset
+from ..features.notices import Notice
+from ..features.target import Task
+from .assessment import Assessment
+from .learners.base import Inputs, Learner, Params
+from .learners.catalog import resolve_learners
+from .links import Units
+from .metrics import decide
+from .profiles import Profiles
+from .settings import Settings
+from .summary import Summary
+from .work import Workers
+
+#: The most important features, which are the ones that `explain` tries.
+EXPLAINED = 30
+#: Below this many rows, threads cost more than they save.
+THREADED_ROWS = 2000
+
+
+@storable
+@dataclass(frozen=True)
+class Member:
+    """One subset model.
+
+    Attributes:
+        features: A name for each slot, the summary's last.
+        fold: The fold that chose it.
+        loss: Its squared error there, as a share of the mean's. It is optimistic.
+        columns: The bank positions of its features, the summary apart.
+    """
+
+    learner: str
+    features: list[str]
+    params: Params
+    fold: int
+    loss: float
+    columns: Ints
+    state: Any
+
+    @property
+    def anchored(self) -> bool:
+        """Whether it holds the summary."""
+        return len(self.features) > len(self.columns)
+
+
+@storable
+@dataclass(frozen=True)
+class Model:
+    """The mean of its members, on the scale that they learned.
+
+    Attributes:
+        names: The bank's names, and last the summary's.
+        importance: For each of those, the held-out squared error that shuffling it adds, as a
+            share of the mean's.
+        sources: The share of the summary that is traced to each feature of the bank.
+    """
+
+    settings: Settings
+    bank: Bank
+    units: Units
+    summary: Summary | None
+    members: list[Member]
+    assessment: Assessment
+    names: list[str]
+    importance: Floats
+    sources: Floats
+    profiles: Profiles
+    notices: list[Notice]
+
+    @property
+    def task(self) -> Task:
+        return self.assessment.target.task
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.assessment.target.labels
+
+    @cached_property
+    def learners(self) -> dict[str, Learner]:
+        return resolve_learners(self.settings.search.learners)
+
+    def predict(self, data: Dataset, jobs: int = 1) -> Floats:
+        """Return predictions of shape (rows, width), in the target's units."""
+        return np.concatenate(
+            [self.predict_bank(part, jobs) for part in self.bank.chunks(data, jobs)]
+        )
+
+    def predict_members(self, data: Dataset, jobs: int = 1) -> Floats:
+        """Return each member's predictions, of shape (members, rows, width)."""
+        parts = [list(self._outputs(part, jobs)) for part in self.bank.chunks(data, jobs)]
+        return self.units.restore(np.concatenate(parts, axis=1))
+
+    def predict_bank(self, matrix: Floats, jobs: int = 1) -> Floats:
+        """Predict from rows of the bank."""
+        return self.units.restore(sum(self._outputs(matrix, jobs), np.zeros(1)) / len(self.members))
+
+    def decide(self, predictions: Floats) -> Ints:
+        """Return each row's position in `labels`."""
+        return decide(predictions, self.assessment.threshold)
+
+    def traced_importance(self) -> Floats:
+        """Each bank feature's own importance, and its part of the summary's."""
+        return np.asarray(self.importance[:-1] + self.importance[-1] * self.sources)
+
+    def ranked_features(self) -> pl.DataFrame:
+        """The features that the members or the summary read, the most important first."""
+        width = len(self.bank.features)
+        slots = np.array([np.bincount(m.columns, minlength=width) for m in self.members])
+        frame = pl.DataFrame(
+            {
+                "feature": self.bank.names,
+                "members": (slots > 0).sum(axis=0),
+                "slots": slots.sum(axis=0),
+                "importance": self.traced_importance(),
+                "through_summary": self.importance[-1] * self.sources,
+                "description": [feature.description for feature in self.bank.features],
+            }
+        )
+        used = frame.filter(slots.any(axis=0) | (self.sources > 0))
+        return used.sort("importance", "slots", descending=True, maintain_order=True)
+
+    def explain(self, data: Dataset, count: int, jobs: int = 1) -> list[list[tuple[str, float]]]:
+        """For each row, the `count` features that moved its score most, and by how much.
+
+        An effect is the score less what it would be with that feature at its training median.
+        With many classes, the score is the predicted class's probability.
+        """
+        features = np.argsort(-self.traced_importance(), kind="stable")[: max(EXPLAINED, count)]
+        explained = []
+        for matrix in self.bank.chunks(data, jobs):
+            scores = self.predict_bank(matrix, jobs)
+            own = np.arange(len(matrix)), scores.argmax(axis=1)
+            effects = np.empty((len(matrix), len(features)))
+            for place, feature in enumerate(features):
+                values = matrix[:, feature].copy()
+                matrix[:, feature] = self.profiles.medians[feature]
+                effects[:, place] = (scores - self.predict_bank(matrix, jobs))[own]
+                matrix[:, feature] = values
+            leaders = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
+            for row, places in zip(effects, leaders, strict=True):
+                explained.append([(self.names[features[i]], float(row[i])) for i in places])
+        return explained
+
+    def shifts(self, data: Dataset) -> list[tuple[str, float]]:
+        """The features whose values in new rows are spread unlike the training rows'."""
+        found = self.profiles.shifts(next(self.bank.chunks(data.slice(0, 5000))))
+        return [(self.names[feature], distance) for feature, distance in found]
+
+    def shift_notices(self, data: Dataset) -> list[Notice]:
+        if not (names := [name for name, _ in self.shifts(data)]):
+            return []
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        listed = ", ".join(names[:5]) + more
+        return [Notice(f"The new rows differ from the training rows in {listed}.")]
+
+    def _outputs(self, matrix: Floats, jobs: int) -> Iterator[Floats]:
+        if not len(matrix):
+            yield from np.empty((len(self.members), 0, self.assessment.target.width))
+            return
+        workers = Workers(jobs if len(matrix) >= THREADED_ROWS else 1)
+        with threadpool_limits(1):
+            margins = None if self.summary is None else self.summary.margins(matrix, workers)
+
+            def output(member: Member) -> Floats:
+                inputs = Inputs(matrix[:, member.columns], margins if member.anchored else None)
+                return self.learners[member.learner].predict(member.state, inputs)
+
+            yield from workers.map(output, self.members)
