@@ -56,7 +56,7 @@ def to_series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
     dtype = getattr(values, "dtype", None)
-    if getattr(dtype, "name", None) == "category":
+    if getattr(dtype, "name", "").startswith(("category", "period", "interval")):
         return _from_objects(name, np.asarray(values.astype(object)))
     if dtype is not None and hasattr(getattr(values, "array", None), "__arrow_array__"):
         return pl.Series(name, values.array.__arrow_array__())

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ..archive import storable
-from ..dataset import Dataset
+from ..dataset import Dataset, Table
 from ..errors import InputError
 from ..notices import Notice
 from .cells import counted, examples
@@ -46,7 +46,7 @@ class Layout:
         links: The other tables, each after the one it hangs from.
         event_names: The event tables, in the order in which they are passed.
         id_given: Whether the user named the id, so that a later file must have it.
-        categories: The training values of the main table's smaller categories.
+        categories: The values of the smaller categories, in the main table and each event table.
     """
 
     name: str
@@ -61,7 +61,7 @@ class Layout:
     weight: str | None
     pairs: list[tuple[str, str]]
     clock: str | None
-    categories: dict[str, list[str]]
+    categories: list[dict[str, list[str]]]
 
     @property
     def events(self) -> list[Link]:
@@ -163,16 +163,18 @@ class Layout:
 
     def _unseen(self, data: Dataset) -> list[Notice]:
         notices = []
-        for name, known in self.categories.items():
-            column = data[name]
-            if new := set(column.unique().to_list()).difference(known, [None]):
-                unseen = column.filter(column.is_in(new))
-                notices.append(
-                    Notice(
-                        f"Column {name!r} has a category not seen in training in "
+        tables: list[Table] = [data, *data.events]
+        places = ["", *(f" of {name}" for name in self.event_names)]
+        for table, place, categories in zip(tables, places, self.categories, strict=True):
+            for name, known in categories.items():
+                column = table[name]
+                if new := set(column.unique().to_list()).difference(known, [None]):
+                    unseen = column.filter(column.is_in(new))
+                    text = (
+                        f"Column {name!r}{place} has a category not seen in training in "
                         f"{counted(len(unseen), 'row')}, such as {examples(unseen)}."
                     )
-                )
+                    notices.append(Notice(text))
         return notices
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from ..dataset import Dataset, Kind
+from ..dataset import Dataset, Kind, Table
 from ..errors import InputError
 from ..notices import Notice
 from ..target import Target
-from .cells import spell
+from .cells import sample, spell
 from .frames import to_series
 from .joining import read_part
 from .labels import Labels, read_weights
@@ -25,7 +25,7 @@ from .readings import decide
 from .schema import IDENTIFIER, ROW_NUMBER, Schema, infer_schema
 from .specs import DataSpec, EventSpec, LookupSpec
 
-#: New values are no news in a category with more values than this.
+#: New values are no news in a category that shows more values than this in a sample.
 _KNOWN_CATEGORIES = 200
 
 
@@ -92,7 +92,7 @@ def load_training(
         weight=data.weight,
         pairs=data.pairs,
         clock=clock,
-        categories={},
+        categories=[],
     )
     main = read_part(raw, schema, key_columns(links, None), notices)
     dataset = layout.assemble(main, parts, raw.frame.height, notices, training=True)
@@ -101,7 +101,7 @@ def load_training(
     if target is not None:
         notices += leak_notices(dataset, target)
     return Training(
-        replace(layout, categories=_known_categories(dataset)),
+        replace(layout, categories=[_known_categories(t) for t in (dataset, *dataset.events)]),
         dataset,
         target,
         None if layout.id is None else _ids(raw[layout.id], data),
@@ -204,9 +204,12 @@ def _require_features(dataset: Dataset, schema: Schema, table: str) -> None:
         )
 
 
-def _known_categories(dataset: Dataset) -> dict[str, list[str]]:
-    distinct = ((name, dataset[name].drop_nulls().unique()) for name in dataset.columns("category"))
-    return {name: sorted(known) for name, known in distinct if len(known) <= _KNOWN_CATEGORIES}
+def _known_categories(table: Table) -> dict[str, list[str]]:
+    known = {}
+    for name in table.columns("category"):
+        if sample(table[name], 5000).n_unique() <= _KNOWN_CATEGORIES:
+            known[name] = sorted(table[name].unique().drop_nulls())
+    return known
 
 
 def _reserved(raw: Raw, data: DataSpec, typed: dict[str, pl.Series], given: str) -> pl.Series:

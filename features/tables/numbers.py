@@ -20,6 +20,11 @@ _SHAPE = re.compile(
 )
 
 
+def ordered_formats(decimal_comma: bool) -> list[str]:
+    """The formats, those with the likelier decimal mark first."""
+    return sorted(FORMATS, key=lambda form: (FORMATS[form][0] == ",") != decimal_comma)
+
+
 def number_unit(cell: str) -> str | None:
     """The unit after a number, "" for a bare number, or None for what is no number."""
     match = _SHAPE.fullmatch(cell)

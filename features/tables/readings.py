@@ -13,7 +13,16 @@ from ..dataset import Kind
 from ..errors import InputError
 from .cells import EXACT, MARKERS, as_keys, examples, sample, spell, tidy, unread
 from .dates import DATETIME, ISO, as_datetimes, date_formats, parse_dates
-from .numbers import FORMATS, PLAIN, PLAIN_COMMA, number_unit, parse_numbers, without_nan
+from .numbers import (
+    FORMATS,
+    GROUPED_COMMA,
+    PLAIN,
+    PLAIN_COMMA,
+    number_unit,
+    ordered_formats,
+    parse_numbers,
+    without_nan,
+)
 
 BOOLEAN = "true/false"
 #: The format of a category made of numbers, which other tables may write as 2 or as 2.0.
@@ -74,11 +83,15 @@ class Reading:
         return without_nan(column)
 
     def respelled(self, cells: pl.Series, failed: str, table: str) -> "Reading | None":
-        """The one other format, if any, that fits all the cells, as after a trip through Excel."""
-        forms = [*FORMATS, BOOLEAN] if self.kind == "number" else date_formats(failed.strip())
+        """Another format, if any, that fits all the cells, as after a trip through Excel."""
+        if self.kind == "number":
+            forms = [*ordered_formats(self.format in (PLAIN_COMMA, GROUPED_COMMA)), BOOLEAN]
+        else:
+            forms = date_formats(failed.strip())
         others = [replace(self, format=form) for form in forms]
         fitting = [r for r in others if unread(cells, r.parse(cells), self.markers).is_empty()]
-        _refuse_ambiguity(cells, fitting, table)
+        if self.kind == "datetime":
+            _refuse_ambiguity(cells, fitting, table)
         return fitting[0] if fitting else None
 
 
@@ -115,8 +128,7 @@ def decide(
     distinct = [cell for cell in dict.fromkeys(seen) if cell.lower() not in MARKERS]
     reading = None
     if kind != "datetime":
-        commas_first = list(FORMATS)[2:] + list(FORMATS)[:2]
-        forms = [form] if form else commas_first if decimal_comma else list(FORMATS)
+        forms = [form] if form else ordered_formats(decimal_comma)
         reading = _as_numbers(cells, distinct, forms, insist=bool(kind or form))
     if reading is None and kind != "number" and form is None:
         reading = _as_dates(cells, distinct, table, insist=bool(kind))

@@ -8,7 +8,7 @@ import polars as pl
 
 from ..archive import storable
 from ..dataset import Kind
-from ..errors import InputError
+from ..errors import InputError, suggest
 from ..notices import Notice
 from .cells import counted, examples, sample, spell, unread
 from .names import names_id, names_time
@@ -54,13 +54,13 @@ class Schema:
 
     def column(self, raw: Raw, name: str) -> pl.Series:
         """A training column in another table. No other training column may stand in for it."""
-        found = raw.names.require(name, "The training table had it, so add it.")
+        found = raw.names.find(name)
         if found == name:
             return raw[name]
-        if found in self.columns:
-            raise InputError(
-                f"{raw.name} has no column {name!r}. The training table had it, so add it."
-            )
+        if found is None or found in self.columns:
+            others = set(raw.frame.columns).difference(self.columns)
+            cure = suggest(name, others, "The training table had it, so add it.")
+            raise InputError(f"{raw.name} has no column {name!r}. {cure}")
         return raw[found].alias(name)
 
 

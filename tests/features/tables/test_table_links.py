@@ -68,6 +68,12 @@ def test_keys_that_never_match_are_shown():
     assert "No key" in said(layout.load(MAIN, [strangers]), prominent=True)
 
 
+def test_a_new_category_in_an_event_table_is_noticed():
+    layout = train(events=[{"path": LOG | {"shop": list("aab")}}]).layout
+    new = layout.load(MAIN, [LOG | {"shop": list("abc")}])
+    assert "'shop' of events has a category not seen in training in 1 row" in said(new)
+
+
 def test_keys_that_floats_have_rounded_are_refused():
     with pytest.raises(InputError, match="rounded"):
         train(events=[{"path": LOG | {"user": [1e17, 1, 2]}, "key": "user"}])

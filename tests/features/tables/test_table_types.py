@@ -125,6 +125,7 @@ def test_numbers_that_name_things_are_categories():
         ["2024年3月25日", "2024年1月2日"],
         ["2024-03-25T01:00:00+01:00", "2024-01-02 00:00:00.000Z"],
         [date(2024, 3, 25), date(2024, 1, 2)],
+        pd.Series(pd.PeriodIndex(["2024-03-25", "2024-01-02"], freq="D")),
         pd.Series(pd.to_datetime(["2024-03-25 09:00", "2024-01-02 09:00"])).dt.tz_localize(
             "Asia/Tokyo"
         ),
@@ -159,8 +160,11 @@ def test_the_training_format_settles_later_doubt():
     dates = train(["25/03/2024", "01/02/2024"])
     assert later(dates, ["03/04/2024"]).data["x"][0] == datetime(2024, 4, 3)
     assert later(train(["1,5", "2"]), ["1,234"]).data["x"][0] == 1.234
+    grouped = later(train(["1.5", "2"]), ["1,234"])
+    assert grouped.data["x"][0] == 1234
+    assert "1,234.5" in grouped.notices[0].text
     with pytest.raises(InputError, match="two ways"):
-        later(train(["1.5", "2"]), ["1,234"])
+        later(train(["2024-03-25", "2024-01-02"]), ["03/04/2024"])
 
 
 def test_a_later_table_may_be_written_another_way():
