@@ -6,6 +6,8 @@ from numpy import uint64
 from ...features.arrays import Array, Floats
 from ...features.compiling import kernel
 
+#: Edges a column, with their padding: as many as eight steps of bisection tell apart.
+EDGES = 255
 #: Edges are placed among at most this many rows.
 SAMPLE = 20_000
 #: Cells that are transposed at a time, so that they stay in cache.
@@ -24,16 +26,16 @@ def fit_edges(matrix: Floats, bins: int = 256) -> Floats:
         matrix = matrix[np.sort(np.random.default_rng(0).choice(len(matrix), SAMPLE, False))]
     ordered = np.array(matrix.T, np.float32, order="C")
     ordered.sort(axis=1)
-    edges = np.full((len(ordered), bins - 2), np.inf, np.float32)
-    _place_edges(ordered, edges)
+    edges = np.full((len(ordered), EDGES), np.inf, np.float32)
+    _place_edges(ordered, bins - 2, edges)
     return edges
 
 
 def apply_edges(matrix: Floats, edges: Floats) -> Array:
     """Return the codes, of shape (columns, rows): one more than the edges below each value."""
-    if matrix.shape[1] != len(edges):
-        raise ValueError(f"There are edges for {len(edges)} columns, not {matrix.shape[1]}.")
-    edges = np.require(edges, np.float32, "CW")
+    if edges.shape != (matrix.shape[1], EDGES):
+        raise ValueError(f"Edges of shape {edges.shape} do not suit {matrix.shape[1]} columns.")
+    edges = np.require(edges, np.float32, ["C", "W"])
     codes = np.empty(matrix.shape[::-1], np.uint8)
     step = max(64, CELLS // max(1, len(edges)))
     for first in range(0, len(matrix), step):
@@ -44,7 +46,7 @@ def apply_edges(matrix: Floats, edges: Floats) -> Array:
 
 
 @kernel
-def _place_edges(ordered: Floats, edges: Floats) -> None:
+def _place_edges(ordered: Floats, most: int, edges: Floats) -> None:
     for column in range(len(ordered)):
         values = ordered[column]
         known, changes = 1, 0
@@ -53,7 +55,7 @@ def _place_edges(ordered: Floats, edges: Floats) -> None:
             known += 1
         placed, start = 0, 0
         for at in range(1, known):
-            low, high, spare = values[at - 1], values[at], edges.shape[1] - placed
+            low, high, spare = values[at - 1], values[at], most - placed
             if low == high or not spare:
                 continue
             # Close the bin once it, or the value after it alone, has its share of the rows left.
@@ -68,13 +70,11 @@ def _place_edges(ordered: Floats, edges: Floats) -> None:
 
 @kernel
 def _search(block: Floats, edges: Floats, first: int, codes: Array) -> None:
-    """Bisect without branches, which random values would mispredict half the time."""
+    """Bisect with no branch, which would be mispredicted half the time."""
     for column in range(len(block)):
-        own, out = edges[column], codes[column, first:]
         for row in range(block.shape[1]):
-            value, below, size = block[column, row], uint64(0), uint64(len(own))
-            while size > uint64(1):
-                half = size >> uint64(1)
-                below += half * uint64(own[below + half] < value)
-                size -= half
-            out[row] = (below + uint64(own[below] < value) + uint64(1)) * uint64(value == value)
+            value, below = block[column, row], uint64(0)
+            for bit in range(7, -1, -1):
+                edge = edges[column, below + uint64((1 << bit) - 1)]
+                below += uint64(edge < value) << uint64(bit)
+            codes[column, uint64(first + row)] = below + uint64(value == value)

@@ -7,6 +7,7 @@ large nodes are searched on a sample. One squared error serves every task: for c
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,12 @@ from .bags import Bags
 #: Nodes hold slots and children in 16 bits.
 LIMIT = 1 << 16
 #: Rows that go down a tree together: enough to share each node's cost, and few enough for cache.
-BLOCK = 30_000
+BLOCK = 50_000
 
 
 @dataclass(frozen=True)
 class ForestShape:
-    """How trees grow. The defaults suit scoring; `cuts=32, sample=None` predicts a little better.
+    """How trees grow. The defaults suit scoring. More cuts, rows and leaves predict better.
 
     leaf: the fewest rows in a leaf.
     share: of the slots tried at a split. None is their square root, but at least four.
@@ -36,7 +37,7 @@ class ForestShape:
 
     leaf: int = 5
     share: float | None = None
-    max_leaves: int = 1024
+    max_leaves: int = 512
     random_cuts: bool = False
     cuts: int = kernels.CUTS
     sample: int | None = 256
@@ -116,6 +117,7 @@ def _choose(codes: Array, subset: Ints) -> Array:
     return np.ascontiguousarray(codes[np.asarray(subset)], np.uint8)
 
 
+@lru_cache
 def _rule(shape: ForestShape, slots: int, rows: int) -> kernels.Rule:
     leaf = max(1, int(shape.leaf))
     tries = max(4, math.isqrt(slots)) if shape.share is None else round(shape.share * slots)
@@ -123,7 +125,7 @@ def _rule(shape: ForestShape, slots: int, rows: int) -> kernels.Rule:
     passes = 1 if shape.random_cuts else max(1, int(shape.cuts) // kernels.CUTS)
     sample = max(int(shape.sample or rows), 4 * leaf)
     leaves = max(1, min(int(shape.max_leaves), rows // leaf, LIMIT // 2))
-    return kernels.Rule(leaf, tries, passes, bool(shape.random_cuts), sample, 2 * leaves - 1)
+    return kernels.Rule(leaf, tries, passes, bool(shape.random_cuts), sample, leaves)
 
 
 def _run(
@@ -137,14 +139,14 @@ def _run(
     rule = _rule(shape, slots, rows)
     room = kernels.Room(
         np.empty(2 * rows, np.uint32),
-        np.empty((rule.most_nodes, 3), np.int64),
-        np.empty((kernels.DECKS, slots), np.uint64),
+        np.empty((2 * rule.leaves, 3), np.int64),
+        np.empty((slots, kernels.DECKS), np.uint64),
         np.zeros(len(codes), np.int64),
     )
     trees = bags.spans.size // 4 if keep else 1
     output = kernels.Output(
-        np.empty((trees * rule.most_nodes, 4), np.uint16),
-        np.empty((trees * (rule.most_nodes + 1) // 2, width), np.float32),
+        np.empty((trees * 2 * rule.leaves, 4), np.uint16),
+        np.empty((trees * rule.leaves, width), np.float32),
         np.zeros(trees + 1 if keep else 0, np.int64),
         np.zeros(slots),
         np.zeros((width, rows), np.float32),

@@ -9,7 +9,7 @@ checks every signed index for wrapping around.
 """
 
 import math
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from numba.extending import register_jitable
 from numpy import float32, int64, uint8, uint16, uint32, uint64
@@ -45,7 +45,7 @@ class Rule(NamedTuple):
     passes: int
     random_cuts: bool
     sample: int
-    most_nodes: int
+    leaves: int
 
 
 class Room(NamedTuple):
@@ -69,8 +69,7 @@ class Output(NamedTuple):
 
 def _inlined(function: Kernel) -> Kernel:
     """Compile into the calling kernel, with no counting of references to arrays."""
-    inline = register_jitable(_nrt=False, forceinline=True, error_model="numpy")
-    return cast(Kernel, inline(function))
+    return register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
 
 
 @_inlined
@@ -83,25 +82,24 @@ def _mix(key: Any) -> Any:
 
 @_inlined
 def _shuffle(subset: Array, seed: int, seen: Array, decks: Array) -> None:
-    """Fill each deck with the slots, in its low halves, sorted by a hash of their columns.
+    """Fill each column of `decks` with the slots, sorted by a hash that stands in the high bits.
 
-    So the order of `subset` is immaterial, and a change of one slot leaves the others in order.
+    It is a hash of the slot's column in the bank. So the order of `subset` is immaterial, and a
+    change of one slot leaves the others in order.
     """
     for slot in range(len(subset)):
         seen[subset[slot]] += 1
         key = _mix(uint64(seed ^ subset[slot] ^ (seen[subset[slot]] << 32)))
-        for deck in range(DECKS):
-            decks[deck, slot] = (_mix(key + uint64(deck)) << uint64(32)) | uint64(slot)
-    gap = len(subset)
-    while gap > 1:  # Shell's sort: Numba's own takes a second to compile.
-        gap = (gap >> 3) | 1
-        for deck in range(DECKS):
-            for at in range(gap, len(subset)):
-                card = decks[deck, at]
-                while at >= gap and decks[deck, at - gap] > card:
-                    decks[deck, at] = decks[deck, at - gap]
-                    at -= gap
-                decks[deck, at] = card
+        for deck in range(decks.shape[1]):
+            decks[slot, deck] = (_mix(key + uint64(deck)) << uint64(32)) | uint64(slot)
+    # Pratt's sorting network, whose gaps are the products of twos and threes, sorts all the decks
+    # at once. Numba's own sort is slower and takes a second to compile.
+    for gap in range(len(subset), 0, -1):
+        for slot in range(len(subset) - gap if 6**16 % gap == 0 else 0):
+            upper, lower = decks[slot], decks[slot + gap]
+            for deck in range(len(upper)):
+                one, other = upper[deck], lower[deck]
+                upper[deck], lower[deck] = min(one, other), max(one, other)
 
 
 @_inlined
@@ -140,13 +138,14 @@ def _four_codes(columns: Any, row: Any) -> Any:
 def _try_cuts(columns: Any, truth: Truth, rows: Array, span: Any, leaf: int, key: Any) -> Any:
     """Try four columns at once. Return each lane's fall in squared error, its cut and its shift.
 
-    Lane `4 * i + j` cuts column `j` at the code of the `i`th of eight evenly spaced rows: above
-    it with missing values left if `i` is even, and below it with missing values right if odd.
+    Lane `4 * i + j` cuts column `j` at the code of the `i`th of eight evenly spaced rows: by
+    turns above it with missing values left, and below it with missing values right.
     Together the lanes are four cumulative histograms that never leave the registers.
     """
     values, weights, amounts, _, width = truth
     start, stop, step = span
-    shifts = where(mask_of(uint32(0x70F0F0F0)), full(uint8(1)), full(uint8(0)))
+    turns = 0x70F0F0F0 if key >> uint64(32) & uint64(1) else 0x0F0F0F0F
+    shifts = where(mask_of(uint32(turns)), full(uint8(1)), full(uint8(0)))
     cuts, at = shifts, uint64(CUTS) * start + (uint32(key) * (stop - start) >> uint64(32))
     for pivot in range(CUTS):
         codes = _four_codes(columns, rows[at // uint64(CUTS)])
@@ -190,7 +189,7 @@ def _best_split(codes: Array, truth: Truth, rule: Rule, room: Room, node: Any) -
     ):
         step *= 2
     span = uint64(start), uint64(start + size), uint64(step)
-    deck = room.decks[key % uint64(DECKS)]
+    deck = room.decks[:, key % uint64(DECKS)]
     # The tops of the decks would not show all of many slots, so the deck is then cut.
     top = int64(uint32(key >> uint64(8))) * slots >> 32 if slots > 32 else 0
     best, slot, cut, shift = float32(0), int64(0), int64(0), int64(0)
@@ -218,7 +217,7 @@ def _best_split(codes: Array, truth: Truth, rule: Rule, room: Room, node: Any) -
 
 
 @_inlined
-def _card(deck: Array, at: int) -> Any:
+def _card(deck: Array, at: Any) -> Any:
     return uint32(deck[uint64(at if at < len(deck) else at - len(deck))])
 
 
@@ -230,7 +229,7 @@ def _average(truth: Truth, rows: Array, at: Any, stop: Any, mean: Array) -> None
     weight = 0.0
     while at < stop:
         end = _run_end(values, rows, at, stop, uint64(1)) if width > 1 else stop
-        output, amount = int64(values[rows[at]]) if width > 1 else 0, 0.0
+        output, amount = int(values[rows[at]]) if width > 1 else 0, 0.0
         while at < end:
             weight += weights[rows[at]]
             amount += amounts[rows[at]]
@@ -246,15 +245,15 @@ def _grow_tree(
 ) -> int:
     """Grow level by level from the root that heads the queue. Return the number of nodes."""
     rows, queue, values = room.rows, room.queue, truth.values
-    # With few leaves allowed, small nodes stop early and leave theirs to the large ones.
-    smallest = max(2 * rule.leaf, 4 * queue[0, 1] // (rule.most_nodes + 1))
-    at, made, ended = uint64(0), 1, 0
+    at, made, ended, unplaced = uint64(0), 1, 0, queue[0, 1]
     while at < uint64(made):
         start, size, key = queue[at, 0], queue[at, 1], _mix(uint64(queue[at, 2]))
         first, stop, node = uint64(start), uint64(start + size), nodes[at]
         gain, slot, cut, shift = 0.0, 0, 0, 0
-        mixed = size >= smallest and values[rows[first]] != values[rows[stop - uint64(1)]]
-        if mixed and made < rule.most_nodes:
+        # The leaves still allowed are shared among the rows that have none, and a split takes two.
+        afforded = size * (rule.leaves - ended) >= 2 * unplaced and made < 2 * rule.leaves - 1
+        mixed = values[rows[first]] != values[rows[stop - uint64(1)]]
+        if size >= 2 * rule.leaf and afforded and mixed:
             gain, slot, cut, shift = _best_split(codes, truth, rule, room, (start, size, key))
         if gain > 0:
             start, left = _partition(codes[slot], cut, shift, rows, start, size)
@@ -267,13 +266,13 @@ def _grow_tree(
         else:
             node[SLOT], node[CUT], node[SIDES], node[CHILD] = ended, 0, 0, 0
             _average(truth, rows, first, stop, leaves[ended])
-            ended += 1
+            ended, unplaced = ended + 1, unplaced - size
         at += uint64(1)
     return made
 
 
 @_inlined
-def _enqueue(queue: Array, at: int, start: int, size: int, tag: int) -> None:
+def _enqueue(queue: Array, at: Any, start: int, size: int, tag: Any) -> None:
     line = queue[uint64(at)]
     line[0], line[1], line[2] = start, size, tag
 

@@ -8,6 +8,7 @@ Numba's cache watches only a kernel's own file: after editing this one, delete `
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -17,9 +18,11 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 32
 _WORD = ir.IntType(32)
+#: Numba's own types give callers the typing context as a first argument.
+_instruction: Callable[[Any], Callable[..., Any]] = intrinsic
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     """The Numba type of `LANES` floats, unsigned integers or booleans held in registers."""
 
     def __init__(self, scalar: Any) -> None:
@@ -28,10 +31,10 @@ class Lanes(types.Type):  # type: ignore[misc]
 
 
 @register_model(Lanes)
-class _Model(models.PrimitiveModel):  # type: ignore[misc]
+class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
         scalar = manager.lookup(kind.scalar).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(scalar, LANES))
+        super().__init__(manager, kind, ir.VectorType(scalar, LANES))  # type: ignore[no-untyped-call]
 
 
 def _repeat(builder: Any, value: Any, count: int = LANES) -> Any:
@@ -39,7 +42,7 @@ def _repeat(builder: Any, value: Any, count: int = LANES) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_WORD, count)(None))
 
 
-@intrinsic
+@_instruction
 def full(_: Any, value: Any) -> Any:
     """Return the same scalar in every lane."""
 
@@ -49,7 +52,7 @@ def full(_: Any, value: Any) -> Any:
     return Lanes(value)(value), build
 
 
-@intrinsic
+@_instruction
 def tile_bytes(_: Any, word: Any) -> Any:
     """Return the four bytes of a uint32, lowest first, eight times over."""
 
@@ -60,7 +63,7 @@ def tile_bytes(_: Any, word: Any) -> Any:
     return Lanes(types.uint8)(types.uint32), build
 
 
-@intrinsic
+@_instruction
 def mask_of(_: Any, bits: Any) -> Any:
     """Return the booleans whose lane `i` is bit `i` of a uint32."""
 
@@ -70,7 +73,7 @@ def mask_of(_: Any, bits: Any) -> Any:
     return Lanes(types.boolean)(types.uint32), build
 
 
-@intrinsic
+@_instruction
 def lane(_: Any, values: Any, position: Any) -> Any:
     """Return one lane's scalar."""
 
@@ -80,7 +83,7 @@ def lane(_: Any, values: Any, position: Any) -> Any:
     return values.scalar(values, position), build
 
 
-@intrinsic
+@_instruction
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """Choose lane by lane."""
 
@@ -90,7 +93,7 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return chosen(mask, chosen, chosen), build
 
 
-@intrinsic
+@_instruction
 def argmax(_: Any, values: Any) -> Any:
     """Return the last lane that holds the greatest float32, to 18 bits. None may be negative."""
 
