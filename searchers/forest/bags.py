@@ -11,6 +11,9 @@ from ...features.target import Target
 
 #: Where `max_rows` leaves many rows out of each bag, a row is judged by about this many trees.
 VOTES = 24
+#: What a row adds to a leaf, side by side so that one read from memory brings both. The amount is
+#: its weight times its value or, with many classes, its weight again.
+TERM = np.dtype([("weight", np.float32), ("amount", np.float32)], align=True)
 
 
 class Truth(NamedTuple):
@@ -18,9 +21,7 @@ class Truth(NamedTuple):
 
     #: Class positions, or numbers less a centre and over a scale, so that float32 holds them.
     values: Floats
-    weights: Floats
-    #: What a row adds to a leaf: its weight times its value, or its weight to its class.
-    amounts: Floats
+    terms: Array
     #: Each row's share in the loss.
     stakes: Floats
     width: int
@@ -77,7 +78,8 @@ def draw_bags(
     lists, spans = _list_rows(dealer, random, trees, scored, max_rows)
     stakes = np.where(judged, weights, 0).astype(np.float64)
     amounts = weights if target.width > 1 else weights * values
-    truth = Truth(values, weights, amounts, stakes / (stakes.sum() or 1), target.width)
+    terms = np.column_stack([weights, amounts]).view(TERM).ravel()
+    truth = Truth(values, terms, stakes / (stakes.sum() or 1), target.width)
     outputs = values[usable].astype(int) * (target.width > 1)
     prior = np.bincount(outputs, amounts[usable], target.width) / weights[usable].sum(dtype=float)
     return Bags(truth, centre, scale, judged, prior, lists, spans, int(random.integers(1 << 62)))

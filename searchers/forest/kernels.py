@@ -142,7 +142,7 @@ def _try_cuts(columns: Any, truth: Truth, rows: Array, span: Any, leaf: int, key
     turns above it with missing values left, and below it with missing values right.
     Together the lanes are four cumulative histograms that never leave the registers.
     """
-    values, weights, amounts, _, width = truth
+    values, terms, _, width = truth
     start, stop, step = span
     turns = 0x70F0F0F0 if key >> uint64(32) & uint64(1) else 0x0F0F0F0F
     shifts = where(mask_of(uint32(turns)), full(uint8(1)), full(uint8(0)))
@@ -160,8 +160,8 @@ def _try_cuts(columns: Any, truth: Truth, rows: Array, span: Any, leaf: int, key
         while at < end:
             row = rows[at]
             left = _four_codes(columns, row) - shifts <= cuts
-            weight = where(left, weight + weights[row], weight)
-            amount = where(left, amount + amounts[row], amount)
+            weight = where(left, weight + terms[row].weight, weight)
+            amount = where(left, amount + terms[row].amount, amount)
             count = where(left, count + 1, count)
             at += step
 
@@ -223,7 +223,7 @@ def _card(deck: Array, at: Any) -> Any:
 
 @_inlined
 def _average(truth: Truth, rows: Array, at: Any, stop: Any, mean: Array) -> None:
-    values, weights, amounts, _, width = truth
+    values, terms, _, width = truth
     for output in range(width):
         mean[output] = 0
     weight = 0.0
@@ -231,8 +231,8 @@ def _average(truth: Truth, rows: Array, at: Any, stop: Any, mean: Array) -> None
         end = _run_end(values, rows, at, stop, uint64(1)) if width > 1 else stop
         output, amount = int(values[rows[at]]) if width > 1 else 0, 0.0
         while at < end:
-            weight += weights[rows[at]]
-            amount += amounts[rows[at]]
+            weight += terms[rows[at]].weight
+            amount += terms[rows[at]].amount
             at += uint64(1)
         mean[output] = amount
     for output in range(width):
@@ -306,7 +306,7 @@ def _route(
 
 @_inlined
 def _loss(sums: Array, rounds: int, truth: Truth) -> float:
-    values, _, _, stakes, width = truth
+    values, _, stakes, width = truth
     loss, share = 0.0, 1 / rounds
     for output in range(width):
         for row in range(len(values)):

@@ -1,8 +1,8 @@
 """Arithmetic on 32 numbers at once, for kernels.
 
 Numba has no vector type, so this declares one. It maps to LLVM's portable vectors, which become
-AVX-512, AVX2 or NEON, with the same result to the bit on each. Inside a kernel, `+ - * /`, `<=`
-and `&` work on `Lanes` as they do on arrays, and a scalar on the right is broadcast.
+AVX-512, AVX2 or NEON with no change in the order of any sum. Inside a kernel, `+ - * /`, `<=` and
+`&` work on `Lanes` as they do on arrays, and a scalar on the right is broadcast.
 
 Numba's cache watches only a kernel's own file: after editing this one, delete `__pycache__`.
 """
