@@ -1,0 +1,189 @@
+"""What the scikit-learn classes share: their arguments in, the commands' loaded tables out."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .arrays import Array
+from .errors import InputError, suggest
+from .notices import Notice
+from .options import Options
+from .tables.frames import to_frame
+from .tables.layout import NewRows
+from .tables.loading import Training, load_training
+from .tables.reading import is_path
+from .tables.specs import DataSpec, EventSpec, LookupSpec
+
+Checked = TypeVar("Checked", bound=Options)
+Spec = TypeVar("Spec", bound=LookupSpec)
+
+#: Keys of a study file's `[data]` table whose values `fit` is given as arguments.
+_ARGUMENTS = {"train": "X", "test": "predict", "target": "y", "weight": "sample_weight"}
+
+
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
+    """Reads arrays, raw frames and event tables. Subclasses declare these four parameters."""
+
+    cv: Any
+    data: Mapping[str, Any] | None
+    n_jobs: int | None
+    random_state: Any
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A generator of splits can be neither read twice, nor cloned, nor pickled.
+        once = name == "cv" and isinstance(value, Iterator)
+        super().__setattr__(name, list(value) if once else value)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def _jobs(self) -> int:
+        return int(effective_n_jobs(self.n_jobs))
+
+    def _seed(self) -> int:
+        """None draws from the system, not from NumPy's global generator, which is the user's."""
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(np.random.default_rng(self.random_state).integers(2**31))
+
+    def _splits(self, X: Any, y: Any, groups: Any) -> list[tuple[Array, Array]] | None:
+        """The splits of `cv`; None where it is a number of folds or a column."""
+        if self.cv is None or isinstance(self.cv, Integral | str):
+            return None
+        return list(check_cv(self.cv).split(X, y, groups))
+
+    def _check_training(self, X: Any, y: Any, groups: Any) -> tuple[Any, Any, Array | None]:
+        """Check the shapes, and number the groups. A blank group is shared with no other row."""
+        X = _as_table(X)
+        validate_data(self, X, y, skip_check_array=True)
+        if y is not None:
+            y = _per_row("y", y, X)
+            if blanks := pd.isna(y).sum():
+                raise InputError(f"`y` is missing in {blanks:,} rows. Leave those rows out.")
+        if groups is None:
+            return X, y, None
+        codes = pd.factorize(_per_row("groups", groups, X))[0]
+        return X, y, np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+    def _load_training(
+        self, X: Any, events: Any, lookups: Any, task: str | None = None, **given: Any
+    ) -> Training:
+        """Decide how the tables are read, and keep the event tables for later rows."""
+        for key in set(self.data or ()).intersection(_ARGUMENTS):
+            raise InputError(f"`data` takes no {key!r} in Python. Use `{_ARGUMENTS[key]}`.")
+        data = checked(DataSpec, {"task": task, **(self.data or {}), "train": X})
+        specs = _specs(events, EventSpec)
+        training = load_training(data, specs, _specs(lookups, LookupSpec), **given)
+        if unlabelled := X.shape[0] - training.data.rows:
+            raise InputError(f"`y` is blank in {unlabelled:,} rows. Leave those rows out.")
+        self.layout_ = training.layout
+        self._events = [
+            Path(spec.path).expanduser().absolute() if is_path(spec.path) else to_frame(spec.path)
+            for spec in specs
+        ]
+        return training
+
+    def _check_rows(self, X: Any) -> Any:
+        """Frames are matched by column name, in any order; anything else by position."""
+        check_is_fitted(self)
+        X = _as_table(X)
+        if not self._by_name(X) and X.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Pass the training columns, in order."
+            )
+        return X
+
+    def _by_name(self, X: Any) -> bool:
+        return hasattr(self, "feature_names_in_") and hasattr(X, "columns")
+
+    def _load_rows(self, X: Any, events: Any) -> NewRows:
+        X = self._check_rows(X)
+        rows = self.layout_.load(X, self._event_tables(events))
+        warn_of(rows.notices)
+        return rows
+
+    def _event_tables(self, events: Any) -> list[Any]:
+        """Named tables replace their namesakes, and unnamed ones all the training tables."""
+        specs, tables = _specs(events, EventSpec), list(self._events)
+        if not all(spec.name for spec in specs):
+            return [spec.path for spec in specs]
+        names = self.layout_.event_names
+        for spec in specs:
+            if spec.name not in names:
+                cure = suggest(str(spec.name), names, f"It has: {', '.join(names) or 'none'}.")
+                raise InputError(f"The model has no event table {spec.name!r}. {cure}")
+            tables[names.index(spec.name)] = spec.path
+        return tables
+
+
+def checked(kind: type[Checked], given: Any) -> Checked:
+    """Validate settings, and word the first mistake without its value, which may be a table."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        place = ".".join(str(step) for step in mistake["loc"][:2])
+        cause = mistake["msg"].removeprefix("Value error, ")
+        raise InputError(f"`{place}`: {cause}" if place else cause) from None
+
+
+def warn_of(notices: Iterable[Notice]) -> None:
+    """A notice that the results may mislead should not wait to be looked up."""
+    for notice in notices:
+        if notice.prominent:
+            warnings.warn(notice.text, stacklevel=2)
+
+
+def _as_table(X: Any) -> Any:
+    if hasattr(X, "columns"):
+        return X
+    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+
+
+def _per_row(name: str, values: Any, X: Any) -> Array:
+    column: Array = column_or_1d(values, input_name=name, warn=True)
+    if len(column) != X.shape[0]:
+        raise InputError(
+            f"`{name}` has {len(column):,} values, and X has {X.shape[0]:,} rows. "
+            "Give one value for each row."
+        )
+    return column
+
+
+def _specs(given: Any, kind: type[Spec]) -> list[Spec]:
+    """Read one table, a list of them or a dict of them by name. Each may come with its keys."""
+    if isinstance(given, Mapping) and not _is_spec(given):
+        return [_spec(table, kind).model_copy(update={"name": n}) for n, table in given.items()]
+    tables = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    return [_spec(table, kind) for table in tables]
+
+
+def _is_spec(given: Mapping[str, Any]) -> bool:
+    return not {"table", "path", "key"}.isdisjoint(given)
+
+
+def _spec(given: Any, kind: type[Spec]) -> Spec:
+    if isinstance(given, kind):
+        return given
+    if not isinstance(given, Mapping):
+        return kind(path=given)
+    if {"table", "path"}.isdisjoint(given):
+        raise InputError(
+            'Give the frame or file under "table", as in {"table": bids, "key": "id"}.'
+        )
+    return checked(kind, {"path" if key == "table" else key: given[key] for key in given})
