@@ -1,0 +1,116 @@
+"""Which features matter, who uses them and how they are spread."""
+
+from collections import Counter
+from itertools import combinations, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...features.arrays import Mask
+from ...features.target import Target
+from ...searchers.model import Member, Model
+from .charts import Ridge, number, ridges
+from .excerpts import some_of
+
+RANKED, CHOSEN, SPREAD, SOURCES, LEADERS = 60, 20, 6, 8, 10
+DRAWN_MEMBERS, DRAWN_FOLDS, DRAWN_CLASSES = 100, 10, 8
+
+
+class Usage(NamedTuple):
+    """How a feature was chosen.
+
+    Attributes:
+        members: How many hold it.
+        slots: How often each drawn member holds it.
+        folds: The share of each drawn fold's picks that hold it.
+    """
+
+    feature: str
+    members: int
+    slots: list[int]
+    folds: list[float]
+
+
+class Influence(NamedTuple):
+    """What the model says of its features.
+
+    Attributes:
+        ranked: The first rows of `Model.ranked_features`, of the `used`.
+        members: Those that are drawn, by learner.
+        agreement: The mean share of their `LEADERS` most chosen features that two folds share.
+        ingredients: The weight of each learner in the summary.
+        sources: The features that the greatest shares of the summary are traced to.
+    """
+
+    ranked: list[dict[str, Any]]
+    used: int
+    members: list[Member]
+    usage: list[Usage]
+    agreement: float | None
+    ingredients: dict[str, float]
+    sources: dict[str, float]
+    spreads: dict[str, list[Ridge]]
+
+
+def influence(model: Model) -> Influence:
+    ranked = model.ranked_features()
+    members = [model.members[place] for place in some_of(len(model.members), DRAWN_MEMBERS)]
+    members.sort(key=lambda member: (member.learner, not member.anchored))
+    picks = model.assessment.picks
+    by_fold = [_holders(subsets) for subsets in picks]
+    usage = [
+        Usage(
+            name,
+            count,
+            [member.features.count(name) for member in members],
+            [own[name] / len(of) for own, of in zip(by_fold[:DRAWN_FOLDS], picks, strict=False)],
+        )
+        for name, count in _holders([m.features for m in model.members]).most_common(CHOSEN)
+    ]
+    ingredients: dict[str, float] = {}
+    for part in model.summary.parts if model.summary else ():
+        ingredients[part.learner] = ingredients.get(part.learner, 0) + part.weight
+    sources = np.argsort(-model.sources, kind="stable")[:SOURCES]
+    return Influence(
+        ranked.head(RANKED).to_dicts(),
+        len(ranked),
+        members,
+        usage,
+        agreement(by_fold[:DRAWN_FOLDS]),
+        {name: weight for name, weight in ingredients.items() if weight},
+        {model.names[i]: float(model.sources[i]) for i in sources if model.sources[i] > 0},
+        _spreads(model),
+    )
+
+
+def _holders(subsets: list[list[str]]) -> Counter[str]:
+    return Counter(name for subset in subsets for name in dict.fromkeys(subset))
+
+
+def agreement(by_fold: list[Counter[str]]) -> float | None:
+    leaders = [{name for name, _ in counts.most_common(LEADERS)} for counts in by_fold]
+    shares = [len(a & b) / max(len(a), len(b)) for a, b in combinations(leaders, 2)]
+    return float(np.mean(shares)) if shares else None
+
+
+def _spreads(model: Model) -> dict[str, list[Ridge]]:
+    profiles = model.profiles
+    groups = _groups(model.assessment.target.take(profiles.rows))
+    return {
+        model.names[feature]: ridges(
+            {label: values[rows] for label, rows in groups.items() if rows.any()},
+            (5, 0) if model.task == "binary" else repeat(0),
+        )
+        for feature, values in zip(profiles.features[:SPREAD], profiles.values.T, strict=False)
+    }
+
+
+def _groups(target: Target) -> dict[str, Mask]:
+    """The commonest classes, or the quarters of a numeric target."""
+    values = target.values
+    if target.task != "regression":
+        common = np.argsort(-np.bincount(values), kind="stable")[:DRAWN_CLASSES]
+        return {str(target.labels[position]): values == position for position in np.sort(common)}
+    cuts = np.unique(np.quantile(values, [0.25, 0.5, 0.75], method="lower"))
+    names = [*(f"to {number(cut)}" for cut in cuts), f"over {number(cuts[-1])}"]
+    return {name: np.searchsorted(cuts, values) == place for place, name in enumerate(names)}

@@ -1,0 +1,89 @@
+"""The estimate, and what it should be compared with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...features.arrays import Floats
+from ...features.target import Target
+from ...searchers.assessment import Assessment
+from ...searchers.metrics import METRICS
+from ...searchers.model import Model
+from .charts import Plot, Score, Scores, Series, axis, scores
+from .curves import thin
+
+#: Each metric's name in a sentence, and what it measures.
+WORDS = {
+    "auc": ("AUC", "the chance that a row of a class is ranked above a row that is not of it"),
+    "average_precision": ("average precision", "how pure the top of the ranking is"),
+    "logloss": ("log loss", "a penalty for giving the true label a low probability"),
+    "accuracy": ("accuracy", "the share of rows that get the right label"),
+    "balanced_accuracy": ("balanced accuracy", "the mean share of each class that is found"),
+    "f1": ("F1", "a balance of how many rows are found and how many of those are right"),
+    "rmse": ("RMSE", "the size of a typical error in the target's units, large ones counting more"),
+    "rmsle": ("RMSLE", "the size of a typical error, roughly as a share of the true value"),
+    "mae": ("MAE", "the mean size of an error, in the target's units"),
+    "r2": ("R²", "the share of the target's variance that the model explains"),
+}
+
+
+class Overview(NamedTuple):
+    """Held-out scores.
+
+    Attributes:
+        guess: The score of predicting the same for every row; None for a user's metric.
+        beats_guess: Whether the whole interval is better than that.
+    """
+
+    metric: str
+    meaning: str | None
+    guess: float | None
+    beats_guess: bool
+    baselines: Scores
+    learners: Scores
+    members: Plot
+
+
+def overview(model: Model) -> Overview:
+    found = model.assessment
+    metric, meaning = WORDS.get(found.metric, (found.metric, None))
+    title = f"Held-out {metric}, {'higher' if found.greater_is_better else 'lower'} is better"
+    own = Score("This ensemble", found.estimate, found.interval)
+    baselines = [Score(name.capitalize(), value, tone=5) for name, value in found.baselines.items()]
+    learners = [Score(name, value, tone=5) for name, value in found.learners.items()]
+    learners.sort(key=lambda row: row.value, reverse=found.greater_is_better)
+    guess, (low, high) = _guess(model), found.interval
+    return Overview(
+        metric,
+        meaning,
+        guess,
+        guess is None or (low > guess if found.greater_is_better else high < guess),
+        scores([own, *baselines], title),
+        scores([own._replace(span=None), *learners], title),
+        _by_members(found, title),
+    )
+
+
+def _guess(model: Model) -> float | None:
+    found = model.assessment
+    if (metric := METRICS.get(found.metric)) is None:
+        return None
+    rows = np.flatnonzero(found.folds.counted())
+    if model.task == "regression":
+        target = found.target.take(rows)
+        mean = model.units.restore(_mean(model.units.scale(target)))
+    else:
+        # A row for each class, with all of its weight, scores a constant exactly.
+        target = thin(found.target, rows, most=0)[1]
+        mean = _mean(target)
+    return metric.score(target, np.tile(mean, (len(target), 1)))
+
+
+def _mean(target: Target) -> Floats:
+    return np.asarray(np.average(target.matrix(), 0, target.weights))
+
+
+def _by_members(found: Assessment, title: str) -> Plot:
+    counts, values = list(found.by_members), list(found.by_members.values())
+    series = [Series("line", counts, values), Series("dots", counts, values)]
+    return Plot(axis([0, *counts], "Members", 0.02, whole=True), axis(values, title, 0.2), series)

@@ -1,0 +1,69 @@
+"""Pictures of the search. Every loss in them is the search's own, and so optimistic."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .charts import Plot, Score, Scores, Series, axis, scores, strokes
+from .dossier import Dossier, Trace
+from .excerpts import some_of
+
+LOSS = "Search's own error (optimistic)"
+DRAWN_CHAINS = 40
+KINDS = ("Chains without the summary", "Chains with it", "Optuna")
+
+
+class Search(NamedTuple):
+    """`chains` is None where no annealing ran."""
+
+    progress: Plot
+    chains: Plot | None
+    sizes: Scores
+
+
+def search(dossier: Dossier) -> Search | None:
+    if not (traces := dossier.traces):
+        return None
+    return Search(_progress(traces, dossier.evaluations), _chains(traces), _sizes(traces))
+
+
+def _by_kind(traces: list[Trace]) -> dict[int, list[Trace]]:
+    kinds: dict[int, list[Trace]] = {}
+    for trace in traces:
+        kinds.setdefault(2 if trace.searcher == "optuna" else int(trace.anchored), []).append(trace)
+    return dict(sorted(kinds.items()))
+
+
+def _progress(traces: list[Trace], evaluations: int) -> Plot:
+    spent, losses = np.array([(trace.spent, trace.loss) for trace in traces]).T
+    steps = np.append(spent.repeat(2)[1:], evaluations), np.minimum.accumulate(losses).repeat(2)
+    series = [
+        Series("dots", [t.spent for t in own], [t.loss for t in own], kind, KINDS[kind])
+        for kind, own in _by_kind(traces).items()
+    ]
+    return Plot(
+        axis([0, evaluations], "Subsets scored", 0.02, whole=True),
+        axis(losses, LOSS),
+        [Series("line", *steps, 5, "Best so far"), *series],
+    )
+
+
+def _chains(traces: list[Trace]) -> Plot | None:
+    if not (chains := [trace for trace in traces if trace.path]):
+        return None
+    drawn = [chains[place] for place in some_of(len(chains), DRAWN_CHAINS)]
+    series = [
+        Series("thin", *strokes(trace.path for trace in own), kind, KINDS[kind])
+        for kind, own in _by_kind(drawn).items()
+    ]
+    steps, losses = strokes(trace.path for trace in drawn)
+    return Plot(axis(steps, "Step in the chain", 0.01, whole=True), axis(losses, LOSS), series)
+
+
+def _sizes(traces: list[Trace]) -> Scores:
+    rows = []
+    for size in sorted({trace.size for trace in traces}):
+        losses = [trace.loss for trace in traces if trace.size == size]
+        low, middle, high = np.quantile(losses, [0.25, 0.5, 0.75])
+        rows.append(Score(f"Size {size}", middle, (low, high)))
+    return scores(rows, f"{LOSS}, lower is better")
