@@ -58,9 +58,8 @@ def fit_ensemble(
         prepared = prepare_folds(run, checkpoints, save=search)
         if search:
             shared = Shared({fold: one.arena for fold, one in prepared.items()}, settings.search)
-            units = run_search(shared, problem.plan, problem.names, run.schedule, workers, ledger)
-        else:
-            units = ledger.units()
+            run_search(shared, problem.plan, problem.names, run.schedule, workers, ledger)
+        units = ledger.units()
 
         def entrants(fold: int, wanted: int) -> Iterable[Candidate]:
             own = [unit for unit in units if unit.fold == fold]

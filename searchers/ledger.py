@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import optuna
@@ -70,6 +70,7 @@ class Ledger:
     def __init__(self, url: str | None, name: str, create: bool = False) -> None:
         self.url, self.name = url, name
         self._totals: Totals | None = None
+        self._units: dict[int, Unit] | None = None
         self._published: set[tuple[int, int]] | None = None
         with self._guard():
             self.storage = (
@@ -114,13 +115,16 @@ class Ledger:
             self._publish(unit, names)
             self.study.add_trial(trial)
         self._totals = totals
+        if self._units is not None:
+            self._units[unit.number] = replace(unit, trials=[])
 
     def units(self) -> list[Unit]:
         """Every stored unit, by number. A write that landed twice counts once."""
-        with self._guard():
-            records = [trial.system_attrs.get("covey") for trial in self._trials(self.name)]
-        by_number = {record["unit"]["number"]: record["unit"] for record in records if record}
-        return [_unpack(by_number[number]) for number in sorted(by_number)]
+        if self._units is None:
+            with self._guard():
+                records = [trial.system_attrs.get("covey") for trial in self._trials(self.name)]
+            self._units = {r["unit"]["number"]: _unpack(r["unit"]) for r in records if r}
+        return [self._units[number] for number in sorted(self._units)]
 
     def summary(self) -> Totals:
         if self._totals is not None:

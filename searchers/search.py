@@ -40,22 +40,20 @@ def run_search(
     schedule: Schedule,
     workers: Workers,
     ledger: Ledger,
-) -> list[Unit]:
-    """Search until the budget is spent, and return every unit, stored ones included."""
-    units = {unit.number: unit for unit in ledger.units()}
+) -> None:
+    """Search until the budget is spent."""
     spaces = {fold: Space(arena, shared.settings) for fold, arena in shared.arenas.items()}
     budget = schedule.budget.evaluations or (math.inf if schedule.timed else plan.evaluations)
     # A small space is used up once each fold has had a few times as many tries as it has subsets.
     budget = min(budget, sum(4 * space.count() + 20 * plan.steps for space in spaces.values()))
-    planned = {number: unit.planned for number, unit in units.items()}
+    planned = {unit.number: unit.planned for unit in ledger.units()}
     tickets = _tickets(spaces, shared.settings, plan, budget, planned, schedule)
     spent = sum(planned.values())
     for unit in workers.spread(_run_unit, shared, tickets):
         ledger.add(unit, names)
-        units[unit.number], spent = unit, spent + unit.planned
+        spent += unit.planned
         schedule.best = next((best["loss"] for best in ledger.summary().best), None)
         schedule.report("searching", spent / budget)
-    return [units[number] for number in sorted(units)]
 
 
 def _run_unit(shared: Shared, ticket: Ticket) -> Unit:

@@ -32,14 +32,14 @@ class Ingredient(NamedTuple):
 
 
 INGREDIENTS = (
-    Ingredient("xgboost", {"max_depth": 5, "colsample_bytree": 0.35}, 0.55, 150),
-    Ingredient("forest", {"leaf": 2, "share": 0.3, "random_cuts": True}, 0.12, 150),
-    Ingredient("linear", {"alpha": 50.0}, 0.05, 300, 0.3),
-    Ingredient("kernel_ridge", {"gamma": 0.5}, 0.14, 150, 0.5),
-    Ingredient("kernel_ridge", {"gamma": 2.5, "scaling": "rank"}, 0.14, 60, 1.0),
+    Ingredient("xgboost", {"max_depth": 5, "colsample_bytree": 0.35}, 0.52, 100),
+    Ingredient("forest", {"leaf": 2, "share": 0.1}, 0.12, 300),
+    Ingredient("linear", {"alpha": 50.0}, 0.04, 200, 0.3),
+    Ingredient("kernel_ridge", {"gamma": 0.5}, 0.16, 200, 0.3),
+    Ingredient("kernel_ridge", {"gamma": 1.2}, 0.16, 30, 1.2),
 )
 #: The prior spread of a blend's weights around equal shares. Few rows cannot tell models apart.
-WEIGHT_SPREAD = 0.15
+WEIGHT_SPREAD = 0.1
 
 
 @storable

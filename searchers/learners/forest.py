@@ -59,16 +59,17 @@ class Forest(Learner):
     def grow(self, sample: Sample, params: Params, seed: int) -> tuple[ForestState, Grown]:
         matrix, target = sample.inputs.joined(), forest_target(sample)
         corrects = target is not sample.target
-        shape = ForestShape(**params)
+        shape = ForestShape(**{"max_leaves": 4096, "cuts": 16, "sample": None, **params})
         if corrects:
             # What the summary leaves is mostly noise, which only large leaves average out.
             shape = replace(shape, leaf=4 + 4 * shape.leaf)
-        edges = fit_edges(matrix, 32 if len(sample) < 1000 else 64 if len(sample) < 20_000 else 128)
+        edges = fit_edges(matrix)
         rows, slots = min(len(sample), TREE_ROWS), matrix.shape[1]
-        tries = math.sqrt(slots) if shape.share is None else shape.share * slots
-        cost = math.log2(2 + rows / shape.leaf) * (rows * tries * 1.0e-9 + len(sample) * 1.5e-9)
-        trees = afford(sample.effort, cost, 24, 200)
-        bags = draw_bags(target, trees, seed, groups=sample.groups, max_rows=TREE_ROWS)
+        tries = max(4, math.sqrt(slots) if shape.share is None else shape.share * slots)
+        depth = math.log2(2 + rows / shape.leaf)
+        per_try = (depth * 0.4e-9 + 1e-8 / shape.leaf) * sample.target.width**0.5
+        trees = afford(sample.effort, rows * tries * per_try + len(sample) * depth * 1e-9, 24, 300)
+        bags = draw_bags(target, trees, seed, groups=sample.groups, max_rows=TREE_ROWS, parts=3)
         grown = grow(apply_edges(matrix, edges), np.arange(slots), bags, shape)
         step = _best_step(target, grown.out_of_bag[:, 0]) if corrects else None
         return ForestState(sample.target.task, edges, grown.trees, step), grown
