@@ -19,10 +19,7 @@ from .profile import Profile, clean_numbers, profile
 Recipe: TypeAlias = tuple[str, ...]
 
 OPERATORS: dict[str, tuple[str, Callable[[Floats, Floats], Floats]]] = {
-    "/": (
-        "divided by",
-        lambda top, bottom: top / np.where(bottom == 0, np.nan, bottom),
-    ),
+    "/": ("divided by", lambda top, bottom: top / np.where(bottom == 0, np.nan, bottom)),
     "-": ("less", np.subtract),
     "*": ("times", np.multiply),
     "+": ("plus", np.add),

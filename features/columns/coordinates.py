@@ -61,10 +61,7 @@ def coordinates(data: Dataset, memory: Memory) -> Iterator[Column]:
             description = f"Distance from ({place.name}) to the nearest dense spot"
             yield Column(f"distance({place.name}, any spot)", description, np.min(distances, 0))
     for start, end in combinations(every, 2):
-        trip, told = (
-            f"{start.name} to {end.name}",
-            f"from ({start.name}) to ({end.name})",
-        )
+        trip, told = (f"{start.name} to {end.name}", f"from ({start.name}) to ({end.name})")
         yield Column(f"distance({trip})", f"Distance {told}", _distance(start.points, end.points))
         direction = np.degrees(np.arctan2(end.east - start.east, end.north - start.north))
         yield Column(f"direction({trip})", f"Direction on the map {told}", direction)
@@ -81,11 +78,7 @@ def places(data: Dataset, memory: Memory) -> list[Place]:
         north, east = clean_numbers(data, memory, names)
         if memory.learn(("degrees", *names), _are_degrees, north, east):
             up, around = np.radians(north), np.radians(east)
-            axes = [
-                np.cos(up) * np.cos(around),
-                np.cos(up) * np.sin(around),
-                np.sin(up),
-            ]
+            axes = [np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)]
             points = EARTH_KM * np.column_stack(axes)
         else:
             points = np.column_stack([north, east, np.zeros(data.rows)])

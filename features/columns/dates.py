@@ -85,10 +85,7 @@ def _parts(data: Dataset, name: str, span: float) -> Iterator[Column]:
         # A cycle that has not come round yet is an absolute time under another name.
         if data.clock is None or span + 1 >= period:
             yield Column(f"{part}({name})", f"The {part.replace('_', ' ')} of {name}", values)
-    for cycle, period, turn in [
-        ("day", 1, hour / 24),
-        ("year", YEAR_DAYS, day_of_year / 366),
-    ]:
+    for cycle, period, turn in [("day", 1, hour / 24), ("year", YEAR_DAYS, day_of_year / 366)]:
         for wave in (np.sin, np.cos) if span + 1 >= period else ():
             description = f"Where {name} lies in its {cycle}, as a wave"
             yield Column(f"{wave.__name__}_{cycle}({name})", description, wave(2 * np.pi * turn))

@@ -15,18 +15,7 @@ from .profile import profile
 
 #: Last words of names that mark a code or a place in a cycle.
 CODE_WORDS = {
-    *(
-        "id",
-        "code",
-        "zip",
-        "zipcode",
-        "postcode",
-        "type",
-        "class",
-        "category",
-        "group",
-        "region",
-    ),
+    *("id", "code", "zip", "zipcode", "postcode", "type", "class", "category", "group", "region"),
     *("state", "store", "hour", "hr", "month", "mnth", "weekday", "dow"),
 }
 #: Sampling noise alone gives about 1, and measurements that favour round numbers a few.

@@ -69,6 +69,7 @@ def test_damage_is_refused_or_harmless(path):
             load(path)
     # Some bytes of a zip file, such as its dates, are never read.
     for place, byte in enumerate(whole):
+        path.unlink()
         path.write_bytes(whole[:place] + bytes([byte ^ 0x55]) + whole[place + 1 :])
         with suppress(InputError):
             assert load(path) == value

@@ -70,3 +70,9 @@ def test_days_to_and_from_holidays_in_later_years_too():
 def test_an_unknown_country_is_refused():
     with pytest.raises(InputError, match=r"country is 'Narnia'.*ISO 3166"):
         build({"t": [datetime(2023, 7, 1)]}, "holidays", country="Narnia")
+
+
+def test_placeholder_dates_at_the_ends_of_the_calendar_work():
+    built = build({"t": [datetime.min, datetime(2023, 7, 1), datetime(9999, 12, 31)]})
+    assert built["month(t)"].tolist() == [1, 7, 12]
+    assert built["days_to_holiday(t)"][1] == 3
