@@ -9,8 +9,9 @@ import numpy as np
 from ..features.archive import storable
 from ..features.arrays import Array, Floats, Ints, Mask
 from ..features.errors import InputError
+from ..features.splits import in_time_order, stratified
 from ..features.target import Target
-from .folds import Folds, in_time_order, stratified
+from .folds import Folds
 from .metrics import resolve_metric
 
 

@@ -1,15 +1,13 @@
-"""Splits the training rows by strata, by group or by time."""
+"""Which rows each fold trains on, holds out and counts."""
 
-import heapq
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..features.archive import storable
-from ..features.arrays import Array, Ints, Mask
+from ..features.arrays import Ints, Mask
 from ..features.crossfit import Blocks
-from ..features.errors import InputError
+from ..features.splits import in_time_order, renumber, stratified
 from ..features.target import Target
 
 INNER_BLOCKS = 4
@@ -70,56 +68,6 @@ class Folds:
             return Blocks(outer % INNER_BLOCKS)
         groups = None if self.groups is None else self.groups[rows]
         return stratified(target, groups, INNER_BLOCKS, seed)
-
-
-def renumber(values: Array) -> Ints:
-    """Replace values by their ranks among the distinct ones."""
-    return np.unique(values, return_inverse=True)[1]
-
-
-def stratified(target: Target, groups: Ints | None, count: int, seed: int) -> Blocks:
-    """Deal rows, or whole groups, into at most `count` blocks of like size and like labels."""
-    rng = np.random.default_rng(seed)
-    units = np.arange(len(target)) if groups is None else renumber(groups)
-    sizes = np.bincount(units)
-    labels = np.bincount(units, target.values) / sizes
-    order = np.lexsort((rng.random(len(sizes)), labels, -sizes))
-    numbers = np.empty(len(sizes), np.int64)
-    if groups is None:
-        numbers[order] = np.arange(len(order)) % count
-    else:
-        smallest = [(0, block) for block in range(count)]
-        for unit in order:
-            size, numbers[unit] = smallest[0]
-            heapq.heapreplace(smallest, (size + sizes[unit], smallest[0][1]))
-    return Blocks(numbers[units])
-
-
-def in_time_order(times: Ints, count: int) -> Blocks:
-    """Cut rows into at most `count` blocks of like size. Equal times stay together."""
-    ranks = renumber(times)
-    sizes = np.bincount(ranks)
-    middles = (np.cumsum(sizes) - sizes / 2) / len(times)
-    return Blocks(renumber((middles * count).astype(int))[ranks], forward=True)
-
-
-def from_splits(splits: Iterable[tuple[Array, Array]], rows: int) -> Blocks:
-    """Read scikit-learn splits that hold each row out once, or that chain forward in time."""
-    pairs = [(np.arange(rows)[train], np.arange(rows)[test]) for train, test in splits]
-    numbers = np.zeros(rows, np.int64)
-    for fold, (_, test) in enumerate(pairs, 1):
-        numbers[test] = fold
-    blocks = Blocks(renumber(numbers), forward=not numbers.all())
-    folds = Folds(blocks)
-    if len(pairs) != len(folds.held_out) or not all(
-        np.array_equal(np.sort(train), folds.training_rows(fold))
-        for fold, (train, _) in zip(folds.held_out, pairs, strict=True)
-    ):
-        raise InputError(
-            "The splits in `cv` must hold each row out once and train on all the others, as "
-            "KFold does, or train on all earlier rows, as TimeSeriesSplit does."
-        )
-    return blocks
 
 
 def bounded_rows(target: Target, limit: int, rng: np.random.Generator) -> tuple[Ints, Target]:

@@ -12,12 +12,13 @@ from ..features.arrays import Array, Floats, Ints
 from ..features.bank import Bank, TrainingMatrix, build_bank, unique_name
 from ..features.crossfit import Blocks
 from ..features.errors import InputError, suggest
+from ..features.groups import find_groups, fingerprints
 from ..features.notices import Notice
+from ..features.splits import from_splits, in_time_order, renumber, stratified
 from ..features.tables.loading import Training
 from ..features.target import Target
 from .budget import Budget
-from .folds import FEWEST_ROWS, Folds, from_splits, in_time_order, renumber, stratified
-from .groups import find_groups, fingerprints
+from .folds import FEWEST_ROWS, Folds
 from .learners.catalog import resolve_learners
 from .links import Units
 from .metrics import resolve_metric

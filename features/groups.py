@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from ..features.arrays import Array, Ints
-from ..features.dataset import Dataset
-from .folds import renumber
+from .arrays import Array, Ints
+from .dataset import Dataset
+from .splits import renumber
 
 
 def fingerprints(data: Dataset) -> Array:
