@@ -98,7 +98,7 @@ def _tick(value: float, step: float, largest: float) -> str:
 class Series(NamedTuple):
     """Marks in a `tone` of the style sheet. NaN breaks a line; a `label` joins the legend."""
 
-    kind: Literal["line", "thin", "guide", "area", "dots", "specks"]
+    kind: Literal["line", "thin", "guide", "area", "band", "dots", "specks"]
     x: ArrayLike
     y: ArrayLike
     tone: int = 0

@@ -107,7 +107,7 @@ def gather(
         roles=dict(Counter(note.role for note in notes).most_common()),
         columns=[tuple(note) for note in notes[:LISTED_COLUMNS]],
         worst=_worst(model, excerpts),
-        test=excerpts.test and _findings(model, excerpts.test, jobs),
+        test=None if excerpts.test is None else _findings(model, excerpts.test, jobs),
     )
 
 
@@ -134,7 +134,7 @@ def _worst(model: Model, excerpts: Excerpts) -> Listed:
 
 
 def _findings(model: Model, test: TestExcerpts, jobs: int) -> TestFindings:
-    members = np.array(list(model._outputs(test.matrix, jobs)))
+    members = np.array(list(model.outputs(test.matrix, jobs)))
     predictions = model.units.restore(members.mean(axis=0))
     if model.task == "regression":
         doubts = members[..., 0].std(axis=0)

@@ -15,7 +15,7 @@ from ...features.tables.loading import Training
 
 QUOTED_COLUMNS, QUOTED_CHARACTERS = 4, 300
 #: Bounds on the test rows that are scored, and on the cells of their bank.
-TEST_ROWS, TEST_CELLS = 2000, 2_000_000
+TEST_ROWS, TEST_CELLS = 1000, 2_000_000
 
 
 @storable

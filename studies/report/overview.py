@@ -59,7 +59,7 @@ def overview(model: Model) -> Overview:
         guess,
         guess is None or (low > guess if found.greater_is_better else high < guess),
         scores([own, *baselines], title),
-        scores([own._replace(span=None), *learners], title),
+        scores([own, *learners], title),
         _by_members(found, title),
     )
 
@@ -85,5 +85,8 @@ def _mean(target: Target) -> Floats:
 
 def _by_members(found: Assessment, title: str) -> Plot:
     counts, values = list(found.by_members), list(found.by_members.values())
-    series = [Series("line", counts, values), Series("dots", counts, values)]
-    return Plot(axis([0, *counts], "Members", 0.02, whole=True), axis(values, title, 0.2), series)
+    x = axis([0, *counts], "Members", 0.02, whole=True)
+    # Without the interval, the axis would blow noise up to look like a trend.
+    band = Series("band", [x.low, x.high, x.high, x.low], np.repeat(found.interval, 2))
+    series = [band, Series("line", counts, values), Series("dots", counts, values)]
+    return Plot(x, axis([*values, *found.interval], title, 0.1), series)

@@ -1,5 +1,6 @@
 """Fills the page's templates."""
 
+import math
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -48,6 +49,7 @@ def _environment() -> Environment:
         optimized=False,
     )
     environment.filters.update(number=number, percent=_percent, counted=counted, cell=_cell)
+    environment.tests.update(nan=math.isnan)
     return environment
 
 
