@@ -32,9 +32,6 @@ CUTS = LANES // 4
 ALL = LANES - 1
 #: A search reads at most this many rows, so that their count fits 16 bits.
 MOST_SEARCHED = 1 << 14
-#: To give up, a projected loss must exceed the limit by this share, over the root of the rounds
-#: done. That is two to three times its noise on a few thousand rows.
-DOUBT = 0.1
 
 
 class Rule(NamedTuple):
@@ -347,7 +344,8 @@ def grow_forest(
             size = _take(lists, span[0], span[1], rows)
             queue[0, 0], queue[0, 1], queue[0, 2] = 0, size, seed + tree
             made = _grow_tree(codes, truth, rule, room, nodes, leaves, gains)
-            _route(codes, nodes, leaves, rows, _take(lists, span[2], span[3], rows), queue, sums)
+            judges = _take(lists, span[2], span[3], rows)
+            _route(codes, nodes, leaves, rows, judges, queue, sums)
             if len(starts):
                 starts[tree] = starts[tree - 1] + made
                 nodes, leaves = nodes[made:], leaves[(made + 1) // 2 :]
@@ -356,10 +354,12 @@ def grow_forest(
         if done == 1:
             first_loss = loss
         elif done < rounds:
-            # The loss after n rounds is about a + b / n.
+            # The loss after n rounds is about a + b / n. The doubt is a few times the noise that
+            # annealing met on real tables, which is greater where a tree has few judges.
             ahead = 1 / done - 1 / rounds
             projected = loss - max(first_loss - loss, 0.0) * ahead / (1 - 1 / done)
-            if projected - DOUBT * loss * math.sqrt(ahead) > give_up:
+            doubt = (0.08 + 1.5 / math.sqrt(judges)) * math.sqrt(ahead)
+            if projected - doubt * loss > give_up:
                 return projected
     return loss
 
