@@ -2,3 +2,4 @@ from .dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .family import Column as Column
 from .family import Memory as Memory
+from .transformer import FeatureBank as FeatureBank

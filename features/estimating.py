@@ -24,6 +24,7 @@ from .tables.layout import NewRows
 from .tables.loading import Training, load_training
 from .tables.reading import is_path
 from .tables.specs import DataSpec, EventSpec, LookupSpec
+from .target import Task
 
 Checked = TypeVar("Checked", bound=Options)
 Spec = TypeVar("Spec", bound=LookupSpec)
@@ -33,7 +34,10 @@ _ARGUMENTS = {"train": "X", "test": "predict", "target": "y", "weight": "sample_
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
-    """Reads arrays, raw frames and event tables. Subclasses declare these four parameters."""
+    """Reads arrays, raw frames and event tables.
+
+    A subclass declares these four parameters, and ends its `fit` by setting `notices_`.
+    """
 
     cv: Any
     data: Mapping[str, Any] | None
@@ -49,6 +53,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "notices_")
 
     @property
     def _jobs(self) -> int:
@@ -68,6 +75,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _check_training(self, X: Any, y: Any, groups: Any) -> tuple[Any, Any, Array | None]:
         """Check the shapes, and number the groups. A blank group is shared with no other row."""
+        # A fit that fails half way must not leave an earlier model beside a new layout.
+        vars(self).pop("notices_", None)
         X = _as_table(X)
         validate_data(self, X, y, skip_check_array=True)
         if y is not None:
@@ -80,22 +89,30 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return X, y, np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
     def _load_training(
-        self, X: Any, events: Any, lookups: Any, task: str | None = None, **given: Any
+        self, X: Any, y: Any, weights: Any, events: Any, lookups: Any, **validation: Any
     ) -> Training:
         """Decide how the tables are read, and keep the event tables for later rows."""
         for key in set(self.data or ()).intersection(_ARGUMENTS):
             raise InputError(f"`data` takes no {key!r} in Python. Use `{_ARGUMENTS[key]}`.")
-        data = checked(DataSpec, {"task": task, **(self.data or {}), "train": X})
+        data = checked(DataSpec, {"task": self._task(y), **(self.data or {}), "train": X})
         specs = _specs(events, EventSpec)
-        training = load_training(data, specs, _specs(lookups, LookupSpec), **given)
+        weights = None if weights is None else np.asarray(weights)
+        training = load_training(
+            data, specs, _specs(lookups, LookupSpec), labels=y, weights=weights, **validation
+        )
         if unlabelled := X.shape[0] - training.data.rows:
             raise InputError(f"`y` is blank in {unlabelled:,} rows. Leave those rows out.")
+        _warn_of(training.notices)
         self.layout_ = training.layout
         self._events = [
             Path(spec.path).expanduser().absolute() if is_path(spec.path) else to_frame(spec.path)
             for spec in specs
         ]
         return training
+
+    def _task(self, y: Any) -> Task | None:
+        """None leaves the task to be inferred from the labels."""
+        return None
 
     def _check_rows(self, X: Any) -> Any:
         """Frames are matched by column name, in any order; anything else by position."""
@@ -114,7 +131,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _load_rows(self, X: Any, events: Any) -> NewRows:
         X = self._check_rows(X)
         rows = self.layout_.load(X, self._event_tables(events))
-        warn_of(rows.notices)
+        _warn_of(rows.notices)
         return rows
 
     def _event_tables(self, events: Any) -> list[Any]:
@@ -142,7 +159,7 @@ def checked(kind: type[Checked], given: Any) -> Checked:
         raise InputError(f"`{place}`: {cause}" if place else cause) from None
 
 
-def warn_of(notices: Iterable[Notice]) -> None:
+def _warn_of(notices: Iterable[Notice]) -> None:
     """A notice that the results may mislead should not wait to be looked up."""
     for notice in notices:
         if notice.prominent:

@@ -17,9 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..features.arrays import Array, Floats, Mask
 from ..features.errors import InputError
-from ..features.estimating import TableEstimator, checked, warn_of
+from ..features.estimating import TableEstimator, checked
 from ..features.tables.frames import to_frame
-from ..features.target import Task
 from .budget import Budget, parse_duration
 from .fitting import fit_ensemble
 from .ledger import Ledger
@@ -93,25 +92,19 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         X, y, groups = self._check_training(X, y, groups)
         splits = self._splits(X, y, groups)
         settings = self._settings(with_folds=splits is None)
+        reserved, clock = settings.validation.columns(), settings.validation.time
         training = self._load_training(
-            X,
-            events,
-            lookups,
-            self._task(y),
-            labels=y,
-            weights=None if sample_weight is None else np.asarray(sample_weight),
-            reserved=settings.validation.columns(),
-            clock=settings.validation.time,
+            X, y, sample_weight, events, lookups, reserved=reserved, clock=clock
         )
         rows = draw_rows(to_frame(X), training.layout)
         problem = build_problem(training, settings, budget, workers, groups=groups, splits=splits)
-        warn_of(problem.notices)
         self.study_name_ = None if self.storage is None else _study_name(problem, settings)
         with closing(Ledger(self._url(), self.study_name_ or "covey", create=True)) as ledger:
             self.model_ = fit_ensemble(problem, settings, budget, workers, ledger)
             self._evaluations = ledger.frame(problem.names)
         self._sensitivity = Sensitivity(self.model_, self.layout_, self._events, rows, self._jobs)
         self._after_fit(y)
+        self.notices_ = [notice.text for notice in self.model_.notices]
         return self
 
     def explain(self, X: Any, count: int = 3, events: Any = None) -> list[list[tuple[str, float]]]:
@@ -153,10 +146,6 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         return self._shaped(self.model_.assessment.held_out)
 
     @property
-    def notices_(self) -> list[str]:
-        return [notice.text for notice in self.model_.notices]
-
-    @property
     def features_(self) -> pd.DataFrame:
         """The bank's features that the ensemble reads, the most important first."""
         return self.model_.ranked_features().to_pandas()
@@ -171,13 +160,6 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
     def evaluations_(self) -> pd.DataFrame:
         """One row for each subset that the search scored. Its losses are optimistic."""
         return self._evaluations.to_pandas()
-
-    def __sklearn_is_fitted__(self) -> bool:
-        # A fit that failed half way leaves a layout that is not the model's.
-        return hasattr(self, "_sensitivity") and self._sensitivity.layout is self.layout_
-
-    def _task(self, y: Array) -> Task:
-        return "regression"
 
     def _after_fit(self, y: Array) -> None:
         """Set the attributes that belong to one kind of task."""

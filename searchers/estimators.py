@@ -12,7 +12,7 @@ from ..features.arrays import Array, Floats
 from ..features.errors import InputError
 from ..features.target import Task
 from .estimator_base import SubsetEnsemble
-from .links import per_class
+from .links import per_class, weigh
 from .metrics import resolve_metric
 
 
@@ -59,9 +59,8 @@ class SubsetEnsembleClassifier(ClassifierMixin, SubsetEnsemble):  # type: ignore
         if self._metric_decides:
             places = self.model_.decide(predictions)
             return np.asarray(self.classes_[np.argsort(self._places)[places]])
-        weights = self.model_.units.class_weights
-        scores = per_class(predictions) * (1 if weights is None else weights)
-        return np.asarray(self.classes_[scores[:, self._places].argmax(axis=1)])
+        weighted = self._shaped(weigh(predictions, self.model_.units.class_weights))
+        return np.asarray(self.classes_[weighted.argmax(axis=1)])
 
     def _task(self, y: Array) -> Task:
         kind = type_of_target(y, input_name="y", raise_unknown=True)
@@ -86,3 +85,6 @@ class SubsetEnsembleRegressor(RegressorMixin, SubsetEnsemble):  # type: ignore[m
     def predict(self, X: Any, events: Any = None) -> Floats:
         """Predict in the target's own units. The training events serve if none are given."""
         return self._shaped(self._predict(X, events))
+
+    def _task(self, y: Array) -> Task:
+        return "regression"
