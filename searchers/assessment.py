@@ -1,7 +1,7 @@
 """The honest score: measured on rows that no search, pick or label-using feature saw."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ class Assessment:
         held_out: Of shape (rows, width). NaN for the oldest block in time order.
         thresholds: Each row's threshold in the estimate, which its fold chose without it.
         picks: For each fold, the features of each of its picks.
+        class_weights: Those that the target's weights hold and the predictions do not.
     """
 
     metric: str
@@ -45,6 +46,7 @@ class Assessment:
     folds: Folds
     fingerprints: Array
     picks: list[list[list[str]]]
+    class_weights: Floats | None = None
 
 
 class Difference(NamedTuple):
@@ -65,7 +67,7 @@ def compare(first: Assessment, second: Assessment, metric: Any = None) -> Differ
             "The two studies were not trained on the same rows and labels, so their errors "
             "cannot be paired. Run both on one training table."
         )
-    judge = resolve_metric(metric or first.metric, ours)
+    judge = replace(resolve_metric(metric or first.metric, ours), class_weights=first.class_weights)
     counted = first.folds.counted() & second.folds.counted()
 
     def scores(rows: Mask) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """The whole method, stage by stage. Commands and estimators both run this."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from .scoring import assess
 from .search import Shared, run_search
 from .settings import Settings
 from .space import Space
+from .units import Subset
 from .work import Workers
 
 #: The share of a fold's auditioning effort that is kept for predicting its held-out rows.
@@ -55,7 +56,8 @@ def fit_ensemble(
     run = start_run(problem, settings, budget, workers, progress)
     late = budget.left() < 1
     with one_thread_each():
-        prepared = prepare_folds(run, checkpoints, save=search)
+        stored = [(unit.fold, one.subset) for unit in ledger.units() for one in unit.evaluations]
+        prepared = prepare_folds(run, stored, checkpoints, save=search)
         if search:
             shared = Shared({fold: one.arena for fold, one in prepared.items()}, settings.search)
             run_search(shared, problem.plan, problem.names, run.schedule, workers, ledger)
@@ -92,8 +94,9 @@ def start_run(
 
 
 def prepare_folds(
-    run: Run, checkpoints: Path | None = None, save: bool = False, needed: Sequence[int] = ()
+    run: Run, known: list[tuple[int, Subset]], checkpoints: Path | None = None, save: bool = False
 ) -> dict[int, Prepared]:
+    """Prune and summarise each fold. Its `known` subsets keep their features under any budget."""
     folds = run.problem.folds.searched
 
     def one(place: int) -> Prepared:
@@ -102,6 +105,8 @@ def prepare_folds(
             stored: Prepared = archive.load(path)
             return stored
         effort = run.schedule.effort("preparing", place, len(folds), abreast=True)
+        used = {i for fold, subset in known if fold == folds[place] for i in subset}
+        needed = sorted(used - {run.problem.summary})
         found = prepare(run.problem, folds[place], run.settings.search, effort, needed)
         if path and save:
             path.parent.mkdir(exist_ok=True)

@@ -64,9 +64,9 @@ def hold_out(run: Run, prepared: Prepared, ranking: Ranking) -> Outcome:
     predicted = dict(zip(needed, run.workers.map(predict, needed.values()), strict=True))
     members = np.array([predicted[id(one)] for one in picks])
     importance = np.zeros(problem.summary + 1)
-    if len(rows):
+    if (weights := problem.truth.weights[rows]).any():
         rng = np.random.default_rng(run.seed("shuffle", arena.fold))
-        chosen = rng.permutation(len(rows))[:SHUFFLED_ROWS]
+        chosen = rng.permutation(np.flatnonzero(weights))[:SHUFFLED_ROWS]
         shuffled = [(one, inputs_of(one).take(chosen)) for one in picks]
         importance = _importance(run, shuffled, members[:, chosen], rows[chosen])
     return Outcome(

@@ -36,6 +36,14 @@ def per_class(predictions: Floats) -> Floats:
     return np.concatenate([1 - predictions, predictions], axis=-1)
 
 
+def weigh(predictions: Floats, class_weights: Floats | None) -> Floats:
+    """The probabilities among rows that are weighted by class."""
+    if class_weights is None:
+        return predictions
+    odds = per_class(predictions) * class_weights
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))[..., -predictions.shape[-1] :]
+
+
 @storable
 @dataclass(frozen=True)
 class Units:
@@ -53,7 +61,7 @@ class Units:
     def restore(self, predictions: Floats) -> Floats:
         if self.logarithmic:
             return np.expm1(np.clip(predictions, 0, 700))
-        if self.class_weights is None:
-            return predictions
-        odds = per_class(predictions) / self.class_weights
-        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))[..., -predictions.shape[-1] :]
+        if self.class_weights is not None:
+            return weigh(predictions, 1 / self.class_weights)
+        # Learners that work in single precision leave sums that are not quite 1.
+        return predictions if predictions.shape[-1] == 1 else weigh(predictions, np.ones(1))

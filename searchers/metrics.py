@@ -9,7 +9,7 @@ import numpy as np
 from ..features.arrays import Array, Floats, Ints
 from ..features.errors import InputError, suggest
 from ..features.target import Target, Task
-from .links import per_class
+from .links import per_class, weigh
 
 CLASSIFICATION: tuple[Task, ...] = ("binary", "multiclass")
 REGRESSION: tuple[Task, ...] = ("regression",)
@@ -25,6 +25,8 @@ class Metric:
             positive class's probabilities, or a matrix with a column for each of many classes.
         on_labels: The function takes predicted classes in place of probabilities.
         bounds: The least and the greatest score, which an interval does not pass.
+        class_weights: Set by a run whose rows are weighted by class and whose probabilities are
+            not, so that the two are scored alike.
     """
 
     name: str
@@ -33,12 +35,15 @@ class Metric:
     on_labels: bool = False
     tasks: tuple[Task, ...] = CLASSIFICATION + REGRESSION
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    class_weights: Floats | None = None
 
     def score(self, target: Target, predictions: Floats, threshold: float | Floats = 0.5) -> float:
         """Score predictions of shape (rows, width). NaN where the score is undefined."""
-        given: Array = predictions if target.task == "multiclass" else predictions[:, 0]
         if self.on_labels and target.task != "regression":
-            given = decide(predictions, threshold)
+            given: Array = decide(predictions, threshold, self.class_weights)
+        else:
+            given = weigh(predictions, self.class_weights)
+            given = given if target.task == "multiclass" else given[:, 0]
         with np.errstate(all="ignore"):
             return float(self.function(target.values, given, target.weights))
 
@@ -61,10 +66,12 @@ class Metric:
         return float(min(grid, key=lambda cut: judge.loss(target, predictions, cut)))
 
 
-def decide(predictions: Floats, threshold: float | Floats) -> Ints:
-    """Return each row's predicted class."""
+def decide(
+    predictions: Floats, threshold: float | Floats, class_weights: Floats | None = None
+) -> Ints:
+    """Return each row's predicted class. With two classes, the threshold holds their weights."""
     if predictions.shape[1] > 1:
-        return np.asarray(predictions.argmax(axis=1))
+        return np.asarray(weigh(predictions, class_weights).argmax(axis=1))
     return np.asarray(predictions[:, 0] >= threshold, np.int64)
 
 

@@ -101,16 +101,16 @@ class Model:
 
     def predict_members(self, data: Dataset, jobs: int = 1) -> Floats:
         """Return each member's predictions, of shape (members, rows, width)."""
-        parts = [list(self._outputs(part, jobs)) for part in self.bank.chunks(data, jobs)]
+        parts = [list(self.outputs(part, jobs)) for part in self.bank.chunks(data, jobs)]
         return self.units.restore(np.concatenate(parts, axis=1))
 
     def predict_bank(self, matrix: Floats, jobs: int = 1) -> Floats:
         """Predict from rows of the bank."""
-        return self.units.restore(sum(self._outputs(matrix, jobs), np.zeros(1)) / len(self.members))
+        return self.units.restore(sum(self.outputs(matrix, jobs), np.zeros(1)) / len(self.members))
 
     def decide(self, predictions: Floats) -> Ints:
         """Return each row's position in `labels`."""
-        return decide(predictions, self.assessment.threshold)
+        return decide(predictions, self.assessment.threshold, self.units.class_weights)
 
     def traced_importance(self) -> Floats:
         """Each bank feature's own importance, and its part of the summary's."""
@@ -167,7 +167,8 @@ class Model:
         listed = ", ".join(names[:5]) + more
         return [Notice(f"The new rows differ from the training rows in {listed}.")]
 
-    def _outputs(self, matrix: Floats, jobs: int) -> Iterator[Floats]:
+    def outputs(self, matrix: Floats, jobs: int) -> Iterator[Floats]:
+        """Yield each member's predictions for rows of the bank, on the scale that it learned."""
         if not len(matrix):
             yield from np.empty((len(self.members), 0, self.assessment.target.width))
             return

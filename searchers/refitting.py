@@ -52,9 +52,9 @@ def refit_model(
         text = "The subsets were chosen with labels that the new folds may hold out"
         notices.append(Notice(f"{text}, so this estimate may be optimistic.", prominent=True))
         by_fold = dict.fromkeys(problem.folds.searched, everyone)
-    needed = sorted({i for candidate in everyone for i in candidate.subset} - {problem.summary})
+    subsets = [(fold, candidate.subset) for fold, own in by_fold.items() for candidate in own]
     run = start_run(problem, model.settings, budget, workers, progress)
     with one_thread_each():
-        prepared = prepare_folds(run, needed=needed)
+        prepared = prepare_folds(run, subsets)
         outcomes = settle_folds(run, prepared, lambda fold, _: by_fold[fold], keep=True)
         return problem, build_model(run, prepared, outcomes, notices)

@@ -1,6 +1,6 @@
 """What every stage of building a model reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .learners.base import Learner
@@ -26,7 +26,8 @@ class Run:
 
     @cached_property
     def metric(self) -> Metric:
-        return resolve_metric(self.settings.validation.metric, self.problem.truth)
+        metric = resolve_metric(self.settings.validation.metric, self.problem.truth)
+        return replace(metric, class_weights=self.problem.units.class_weights)
 
     def seed(self, *path: str | int) -> int:
         return derive_seed(self.settings.search.seed, *path)

@@ -48,7 +48,7 @@ def from_scorer(given: Any, target: Target) -> Metric:
     scorer = get_scorer(given)
     name = given if isinstance(given, str) else getattr(given, "__name__", repr(given))
     # Scorers take 1 for the positive class, unless they name a label of their own.
-    named = "pos_label" in repr(scorer) and not isinstance(given, str)
+    named = target.width > 1 or ("pos_label" in repr(scorer) and not isinstance(given, str))
     labels = np.array(target.labels) if named else np.arange(len(target.labels))
     estimator = _Numbers() if target.task == "regression" else _Classes(labels)
     function = partial(_score, scorer, estimator)

@@ -56,6 +56,7 @@ def assess(run: Run, prepared: dict[int, Prepared], outcomes: list[Outcome]) -> 
         held_out=held_out,
         thresholds=thresholds,
         target=truth,
+        class_weights=metric.class_weights,
         folds=folds,
         fingerprints=problem.fingerprints,
         picks=[

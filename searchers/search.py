@@ -11,7 +11,7 @@ from .ledger import Ledger
 from .plan import Plan, Schedule
 from .settings import SearchSettings
 from .space import Space
-from .tuning import run_trials
+from .tuning import make_sampler, run_trials
 from .units import Ticket, Unit
 from .work import Workers
 
@@ -42,6 +42,7 @@ def run_search(
     ledger: Ledger,
 ) -> None:
     """Search until the budget is spent."""
+    make_sampler(shared.settings.sampler, 0)  # A mistake shows now, not when its turn comes.
     spaces = {fold: Space(arena, shared.settings) for fold, arena in shared.arenas.items()}
     budget = schedule.budget.evaluations or (math.inf if schedule.timed else plan.evaluations)
     # A small space is used up once each fold has had a few times as many tries as it has subsets.
@@ -81,7 +82,9 @@ def _tickets(
         searcher = settings.searchers[0]
         if len(set(settings.searchers)) > 1:
             searcher = "optuna" if turn % OPTUNA_EVERY == OPTUNA_FIRST else "annealing"
-        wanted = plan.steps if searcher == "annealing" else min(TRIALS, plan.steps)
+        # Alone, Optuna takes whole studies, since a sampler's first ten trials are random.
+        most = plan.steps if "annealing" in settings.searchers else budget / len(folds)
+        wanted = plan.steps if searcher == "annealing" else math.ceil(min(TRIALS, most))
         evaluations = int(min(wanted, budget - spent))
         spent += evaluations
         sizes = spaces[folds[place]].sizes

@@ -54,7 +54,8 @@ def run_trials(arena: Arena, ticket: Ticket, settings: SearchSettings) -> Unit:
 def make_sampler(given: object, seed: int) -> optuna.samplers.BaseSampler:
     """Build a fresh sampler from its class's name, its class, or a function of `seed`."""
     if isinstance(given, str):
-        known = {name.lower(): name for name in optuna.samplers.__all__ if name != "BaseSampler"}
+        names = [name for name in optuna.samplers.__all__ if name.endswith("Sampler")]
+        known = {name.lower(): name for name in names if name != "BaseSampler"}
         name = known.get(given.lower()) or known.get(f"{given.lower()}sampler")
         if name is None:
             raise InputError(f"Unknown sampler {given!r}. {suggest(given, known.values())}")
