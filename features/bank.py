@@ -53,7 +53,7 @@ class TrainingMatrix:
         self, hidden: int | None = None, rows: Ints | None = None, columns: Ints | None = None
     ) -> Floats:
         """Return (rows, columns) of the view that has seen no label of block `hidden`."""
-        view = self.learned[-1 if hidden is None or len(self.learned) == 1 else hidden]
+        view = self.learned[-1 if hidden is None or hidden >= len(self.learned) else hidden]
         every = [*self.plain, *view]
         chosen = every if columns is None else [every[column] for column in columns]
         return np.array([column if rows is None else column[rows] for column in chosen]).T

@@ -1,5 +1,6 @@
 """A fold's own view of the problem. Nothing in it has seen the labels that the fold holds out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -22,8 +23,6 @@ from .work import Workers
 SHORT_LIST = 80
 #: Past this many columns, a second forest on the leaders sharpens their importance.
 LEADERS = 120
-#: Scoring on more rows than this tells subsets apart no better.
-SCORED_ROWS = 3000
 #: Bounds the memory of a slice of the whole bank.
 CELLS = 20_000_000
 
@@ -50,13 +49,11 @@ class Arena:
     blocks: Blocks
     groups: Ints | None
 
-    def sample(self, anchored: bool, scored_rows: int = SCORED_ROWS) -> Sample:
+    def sample(self, anchored: bool) -> Sample:
         """The short list's columns, with the summary if `anchored`."""
         inputs = Inputs(self.matrix, self.summary if anchored else None)
-        blocks = self.blocks
-        count = 1 if blocks.forward else -(-scored_rows * blocks.count // len(self.target))
-        scored = tuple(range(blocks.count))[-count:]
-        return Sample(inputs, self.target, blocks, scored, self.groups).summarised()
+        scored = tuple(range(self.blocks.count))[-1 if self.blocks.forward else 0 :]
+        return Sample(inputs, self.target, self.blocks, scored, self.groups)
 
     def split(self, subset: Sequence[int]) -> tuple[Ints, bool]:
         """Return a subset's columns in `matrix`, and whether it holds the summary."""
@@ -72,6 +69,7 @@ class Prepared:
     Attributes:
         rows: The training rows in the arena.
         importance: Of every feature in the bank.
+        held_parts: Of shape (parts of the summary, rows, width).
         baseline: The predictions of a forest on the whole bank.
     """
 
@@ -79,8 +77,12 @@ class Prepared:
     rows: Ints
     importance: Floats
     recipe: Summary | None
-    held_summary: Floats | None
+    held_parts: Floats
     baseline: Floats
+
+    @property
+    def held_summary(self) -> Floats | None:
+        return self.recipe and self.recipe.blend(self.held_parts)
 
 
 def prepare(
@@ -88,7 +90,9 @@ def prepare(
 ) -> Prepared:
     """Rank the bank, prune it to a short list that has the `needed` features, and summarise it."""
     seed = derive_seed(settings.seed, "prepare", fold)
-    rows, sample = draw_sample(problem, fold, problem.plan.rows, seed)
+    rows, sample = draw_sample(
+        problem, fold, problem.folds.training_rows(fold), problem.plan.rows, seed
+    )
     width = len(problem.bank.features)
     summarised = settings.summaries and width > min(settings.sizes) > 1
 
@@ -97,46 +101,50 @@ def prepare(
     importance = _sharpen(quick, grown.gains, seed)
     kept = max(SHORT_LIST, 2 * max(settings.sizes)) if settings.prune else width
     features = np.union1d(np.argsort(-importance, kind="stable")[:kept], needed).astype(np.int64)
-    summary, margins = None, None
+    summary, margins, inside = None, None, np.ones(len(rows), bool)
     if summarised:
-        summary, margins = validate_summary(replace(sample, effort=0.75 * effort), importance, seed)
+        # On many rows the summary predicts a few blocks alone, and the arena is those blocks.
+        count = math.ceil(problem.plan.arena_rows * sample.blocks.count / len(rows))
+        sample = replace(sample, scored=sample.scored[-count:], effort=0.8 * effort)
+        summary, margins = validate_summary(sample, importance, seed)
+        inside = sample.is_scored()
+        margins = margins[inside]
 
+    forests, parts = [], []
     held_out = problem.folds.blocks.rows(fold)
-    forests, summaries = [np.empty((0, sample.target.width))], [np.empty((0, sample.target.width))]
-    for start in range(0, len(held_out), step := max(1, CELLS // width)):
-        matrix = problem.matrix.take(fold, held_out[start : start + step])
+    for chunk in np.array_split(held_out, 1 + len(held_out) * width // CELLS):
+        matrix = problem.matrix.take(fold, chunk)
         forests.append(forest.predict(baseline, Inputs(matrix)))
-        summaries += [summary.margins(matrix, Workers(1))] if summary else []
-    names = problem.bank.names
+        parts.append(summary.outputs(matrix, Workers(1)) if summary else np.empty((0, len(chunk))))
+    rows, sample, names = rows[inside], sample.take(inside), problem.bank.names
     arena = Arena(
         fold,
         features,
         [names[feature] for feature in features],
         importance[features],
-        sample.inputs.matrix[:, features],
+        np.asfortranarray(sample.inputs.matrix[:, features]),
         margins,
         problem.summary,
         sample.target,
-        sample.blocks,
+        problem.folds.inner(rows, sample.target, seed),
         sample.groups,
     )
-    held_summary = np.concatenate(summaries) if summary else None
     recipe = summary and summary.recipe()
-    return Prepared(arena, rows, importance, recipe, held_summary, np.concatenate(forests))
+    return Prepared(arena, rows, importance, recipe, np.hstack(parts), np.concatenate(forests))
 
 
-def draw_sample(problem: Problem, fold: int, limit: int, seed: int) -> tuple[Ints, Sample]:
-    """Draw a fold's training rows of the whole bank. The fold after the last holds nothing out."""
+def draw_sample(
+    problem: Problem, fold: int | None, rows: Ints, limit: int, seed: int
+) -> tuple[Ints, Sample]:
+    """Draw from `rows` of the whole bank, in the view that has seen no label of `fold`."""
     folds, rng = problem.folds, np.random.default_rng(seed)
-    rows = folds.training_rows(fold)
     limit = min(limit, max(1000, 5 * CELLS // len(problem.bank.features)))
     drawn, target = bounded_rows(problem.target.take(rows), limit, rng)
     rows = rows[drawn]
     blocks = folds.inner(rows, target, seed)
-    matrix = problem.matrix.take(fold if fold < folds.blocks.count else None, rows)
     scored = tuple(range(int(blocks.forward and blocks.count > 1), blocks.count))
     groups = None if folds.groups is None else folds.groups[rows]
-    return rows, Sample(Inputs(matrix), target, blocks, scored, groups)
+    return rows, Sample(Inputs(problem.matrix.take(fold, rows)), target, blocks, scored, groups)
 
 
 def _sharpen(sample: Sample, gains: Floats, seed: int) -> Floats:

@@ -1,9 +1,11 @@
 """Validates a fold's candidates on fresh bags and all its rows, and ranks them."""
 
+import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from ..features.arrays import Floats
 from ..features.errors import InputError
 from .arena import Arena
-from .candidates import Candidate
+from .candidates import Candidate, Entrants, Role
 from .judges import LearnerError, select, validate
 from .metrics import spread, squared_error
 from .picking import complementary
@@ -42,54 +44,87 @@ class Ranking:
     failures: int
 
 
-def affordable(arena: Arena, quota: int, effort: float) -> int:
-    """How many candidates can each be given a fair audition."""
+def hold_auditions(run: Run, arena: Arena, entrants: Entrants, effort: float) -> Ranking:
+    """Try every learner with and without the summary; then try more of those that help.
+
+    Every pick weighs the same, so a fold needs enough good candidates to fill all its places.
+    """
+    quota, timed = run.quota(arena.fold), run.schedule.timed
+    deadline = time.monotonic() + effort / run.workers.cores if timed else math.inf
     fair = 0.008 + 5e-6 * len(arena.target) * arena.target.width**0.5
-    return int(min(max(effort / fair, 1.4 * quota), MOST_PER_PLACE * quota))
-
-
-def audition(
-    run: Run, arena: Arena, entrants: Iterable[Candidate], wanted: int, effort: float
-) -> tuple[list[Audition], int]:
-    """Return about `wanted` auditions, and the number of failures. A time limit sets the pace."""
-    quota, deadline = run.quota(arena.fold), time.monotonic() + effort / run.workers.cores
+    most = MOST_PER_PLACE * quota
+    wanted = int(min(max(effort / fair, 1.6 * quota), most))
     # Cheap learners leave effort over for dear ones.
-    each = 1.5 * effort / wanted
-    samples = {kind: replace(arena.sample(kind), effort=each) for kind in (False, True)}
+    stage = Stage(run, arena, 1.5 * effort / wanted)
+    roles = entrants.roles
+    stage.hear(islice(entrants.cast(roles), max(len(roles), wanted // 3)))
+    favoured = roles if entrants.top or not stage.passed else stage.helpful_roles()
+    # Where the favoured run out of subsets, the others fill the places.
+    later = chain(entrants.cast(favoured), entrants.cast(roles))
+    stage.hear(
+        islice(later, max(0, (min(2 * wanted, most) if timed else wanted) - stage.heard)), deadline
+    )
+    return rank(stage, keep=False)
 
-    def entries() -> Iterator[tuple[int, Candidate]]:
-        most = (
-            max(wanted, min(2 * wanted, MOST_PER_PLACE * quota)) if run.schedule.timed else wanted
+
+class Stage:
+    """Validates candidates on one fold's arena, and keeps those that pass."""
+
+    def __init__(self, run: Run, arena: Arena, effort: float) -> None:
+        self.run, self.arena = run, arena
+        self.samples = {kind: replace(arena.sample(kind), effort=effort) for kind in (False, True)}
+        self.scored = self.samples[False].is_scored()
+        self.target = arena.target.take(self.scored)
+        self.passed: list[Audition] = []
+        self.errors: list[LearnerError] = []
+
+    @property
+    def heard(self) -> int:
+        return len(self.passed) + len(self.errors)
+
+    def hear(self, candidates: Iterable[Candidate], deadline: float = math.inf) -> None:
+        """Stop at the deadline, once there are enough to fill the fold's places."""
+        enough = self.run.quota(self.arena.fold)
+        entries = takewhile(
+            lambda entry: entry[0] < enough or time.monotonic() < deadline,
+            enumerate(candidates, self.heard),
         )
-        for number, candidate in zip(range(most), entrants, strict=False):
-            if run.schedule.timed and number >= quota and time.monotonic() > deadline:
-                return
-            yield number, candidate
+        for result in self.run.workers.map(self._perform, entries):
+            if isinstance(result, Audition):
+                self.passed.append(result)
+            else:
+                self.errors.append(result)
 
-    def perform(entry: tuple[int, Candidate]) -> Audition | LearnerError:
+    def helpful_roles(self) -> list[Role]:
+        """The roles of the first greedy picks, each as often as it was picked."""
+        predictions = np.array([one.predictions for one in self.passed])
+        count, loss = max(3, len(predictions) // 4), partial(squared_error, self.target)
+        picks = complementary(predictions, self.target, loss, count)[:count]
+        chosen = [self.passed[pick].candidate for pick in picks]
+        return [(one.learner, self.arena.split(one.subset)[1]) for one in chosen]
+
+    def _perform(self, entry: tuple[int, Candidate]) -> Audition | LearnerError:
         number, candidate = entry
-        columns, anchored = arena.split(candidate.subset)
-        sample, seed = select(samples[anchored], columns), run.seed("audition", arena.fold, number)
+        columns, anchored = self.arena.split(candidate.subset)
+        sample = select(self.samples[anchored], columns)
+        learner, seed = self.run.learners[candidate.learner], self.run.seed(self.arena.fold, number)
         try:
-            found = validate(run.learners[candidate.learner], sample, candidate.params, seed)
+            found = validate(learner, sample, candidate.params, seed)
         except LearnerError as error:
             return error
-        scored = sample.is_scored()
-        target, predictions = sample.target.take(scored), found.predictions[scored]
-        loss = squared_error(target, predictions) / spread(target)
+        predictions = found.predictions[self.scored]
+        loss = squared_error(self.target, predictions) / spread(self.target)
         return Audition(candidate._replace(params=found.params), predictions, found.states, loss)
 
-    results = list(run.workers.map(perform, entries()))
-    passed = [result for result in results if isinstance(result, Audition)]
-    if not passed:
-        raise InputError(f"Every learner failed on every subset ({results[0]}). Check `learners`.")
-    return passed, len(results) - len(passed)
 
-
-def rank(run: Run, arena: Arena, auditions: list[Audition], failures: int, keep: bool) -> Ranking:
+def rank(stage: Stage, keep: bool) -> Ranking:
     """Pick the fold's members by the user's metric; or, with `keep`, take them as they come."""
-    sample, units, metric = arena.sample(False), run.problem.units, run.metric
-    target = sample.target.take(sample.is_scored())
+    run, arena, auditions, target = stage.run, stage.arena, stage.passed, stage.target
+    if not auditions:
+        raise InputError(
+            f"Every learner failed on every subset ({stage.errors[0]}). Check `learners`."
+        )
+    units, metric = run.problem.units, run.metric
     truth = units.unscale(target)
     predictions = np.array([one.predictions for one in auditions])
     quota = len(auditions) if keep else run.quota(arena.fold)
@@ -112,4 +147,4 @@ def rank(run: Run, arena: Arena, auditions: list[Audition], failures: int, keep:
     plain = [i for i in by_score if not arena.split(auditions[i].candidate.subset)[1]]
     best = auditions[(plain or order)[0]]
     ranked = [auditions[i] for i in order]
-    return Ranking(ranked, min(quota, len(order)), best, threshold(order), failures)
+    return Ranking(ranked, min(quota, len(order)), best, threshold(order), len(stage.errors))

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import chain, count, zip_longest
+from itertools import chain, zip_longest
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from .learners.base import Learner, Params
 from .space import Space
@@ -12,6 +12,11 @@ from .units import Evaluation, Subset, Unit
 
 #: Draws that may all be old before a space counts as used up.
 PATIENCE = 300
+#: The best units of each fold, with and without the summary, that offer their subsets in turn.
+LEADING_UNITS = 20
+
+#: A learner's name, and whether the subset holds the summary.
+Role: TypeAlias = tuple[str, bool]
 
 
 class Candidate(NamedTuple):
@@ -20,7 +25,61 @@ class Candidate(NamedTuple):
     params: Params
 
 
-class _RandomChooser:
+class Entrants:
+    """Offers distinct subsets: the search's most promising, then fresh ones drawn by importance.
+
+    With `top`, they come in order of loss and with default hyperparameters.
+    """
+
+    def __init__(
+        self, units: list[Unit], space: Space, learners: dict[str, Learner], top: bool, seed: int
+    ) -> None:
+        self.space, self.learners, self.top = space, learners, top
+        self.rng, self.seen = Random(seed), set[Subset]()
+        # Losses with and without the summary are not alike in optimism, so they rank apart.
+        kinds = [False] if space.summary is None else [True, False]
+        self.queues = {kind: chain(self._found(units, kind), self._fresh(kind)) for kind in kinds}
+        self.roles: list[Role] = [(name, kind) for name in learners for kind in kinds]
+
+    def cast(self, roles: Sequence[Role]) -> Iterator[Candidate]:
+        """Fill the roles in rotation until their subsets run out."""
+        waiting = list(roles)
+        while waiting:
+            learner, anchored = role = waiting.pop(0)
+            found = next((e for e in self.queues[anchored] if e.subset not in self.seen), None)
+            if found is None:
+                continue
+            waiting.append(role)
+            self.seen.add(found.subset)
+            if found.params:
+                yield Candidate(found.subset, found.learner, found.params)
+            else:
+                params = {} if self.top else self.learners[learner].suggest(_Chance(self.rng))
+                yield Candidate(found.subset, learner, params)
+
+    def _found(self, units: list[Unit], anchored: bool) -> Iterator[Evaluation]:
+        def loss(evaluation: Evaluation) -> float:
+            return evaluation.loss
+
+        summary = self.space.summary
+        offers = [
+            [e for e in u.evaluations if (e.subset[-1] == summary) == anchored] for u in units
+        ]
+        if self.top:
+            return iter(sorted(chain(*offers), key=loss))
+        leaders = sorted(filter(None, offers), key=lambda offer: min(map(loss, offer)))
+        ranked = [sorted(offer, key=loss) for offer in leaders[:LEADING_UNITS]]
+        return filter(None, chain.from_iterable(zip_longest(*ranked)))
+
+    def _fresh(self, anchored: bool) -> Iterator[Evaluation]:
+        stale = 0
+        while stale < PATIENCE:
+            subset = self.space.draw(self.rng, self.rng.choice(self.space.sizes), anchored)
+            stale = stale + 1 if subset in self.seen else 0
+            yield Evaluation(subset, "", {}, math.nan)
+
+
+class _Chance:
     """Draws hyperparameters, so that members differ in more than their features."""
 
     def __init__(self, rng: Random) -> None:
@@ -35,62 +94,3 @@ class _RandomChooser:
 
     def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any:
         return self.rng.choice(choices)
-
-
-def candidates(
-    units: list[Unit], space: Space, learners: dict[str, Learner], wanted: int, top: bool, seed: int
-) -> Iterator[Candidate]:
-    """Yield distinct subsets, the most promising first, and then fresh ones drawn by importance.
-
-    With `top` they come in order of loss. Otherwise the best units take turns, each giving its
-    next best subset to its next learner.
-    """
-    rng, names = Random(seed), list(learners)
-    chooser, seen = _RandomChooser(rng), set[Subset]()
-    if top:
-        ranked = sorted((e for unit in units for e in unit.evaluations), key=_loss)
-        found: Iterator[tuple[int, Evaluation]] = enumerate(ranked)
-    else:
-        found = _in_turns(units, space.summary, wanted)
-    for turn, (subset, learner, params, _) in chain(found, _fresh(space, rng, seen)):
-        if subset in seen:
-            continue
-        seen.add(subset)
-        if not params:
-            learner = names[turn % len(names)]
-            params = {} if top else learners[learner].suggest(chooser)
-        yield Candidate(subset, learner, params)
-
-
-def _loss(evaluation: Evaluation) -> float:
-    return evaluation.loss
-
-
-def _in_turns(
-    units: list[Unit], summary: int | None, wanted: int
-) -> Iterator[tuple[int, Evaluation]]:
-    kinds: dict[tuple[str, bool], list[list[Evaluation]]] = {}
-    for unit in units:
-        if ranked := sorted(unit.evaluations, key=_loss):
-            anchored = unit.searcher == "annealing" and ranked[0].subset[-1] == summary
-            kinds.setdefault((unit.searcher, anchored), []).append(ranked)
-    # Losses with and without the summary are not alike in optimism, so each kind ranks apart.
-    leagues = [
-        list(enumerate(sorted(league, key=lambda ranked: ranked[0].loss)[: max(2, wanted // 4)]))
-        for league in kinds.values()
-    ]
-    order = [entry for entries in zip_longest(*leagues) for entry in entries if entry]
-    for depth in range(max((len(ranked) for _, ranked in order), default=0)):
-        yield from (
-            (place + depth, ranked[depth]) for place, ranked in order if depth < len(ranked)
-        )
-
-
-def _fresh(space: Space, rng: Random, seen: set[Subset]) -> Iterator[tuple[int, Evaluation]]:
-    stale = 0
-    for turn in count():
-        subset = space.draw(rng, rng.choice(space.sizes), rng.random() < 0.5)
-        stale = stale + 1 if subset in seen else 0
-        if stale > PATIENCE:
-            return
-        yield turn, Evaluation(subset, "", {}, math.nan)

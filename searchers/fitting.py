@@ -1,6 +1,6 @@
 """The whole method, stage by stage. Commands and estimators both run this."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,10 +9,10 @@ import numpy as np
 from ..features import archive
 from ..features.notices import Notice
 from ..features.threads import one_thread_each
-from .arena import Prepared, prepare
-from .auditions import affordable, audition, rank
+from .arena import Arena, Prepared, prepare
+from .auditions import Ranking, hold_auditions
 from .budget import Budget
-from .candidates import Candidate, candidates
+from .candidates import Entrants
 from .holdout import Outcome, hold_out
 from .ledger import Ledger
 from .members import fit_members
@@ -30,6 +30,8 @@ from .work import Workers
 
 #: The share of a fold's auditioning effort that is kept for predicting its held-out rows.
 HOLDING_OUT = 0.15
+#: Rows on which features are shuffled to see how far each moves the summary.
+TRACED_ROWS = 100
 LATE = Notice(
     "Reading and the bank used up the time, so the search was the smallest useful one. "
     "Allow more time for a better model."
@@ -63,14 +65,13 @@ def fit_ensemble(
             run_search(shared, problem.plan, problem.names, run.schedule, workers, ledger)
         units = ledger.units()
 
-        def entrants(fold: int, wanted: int) -> Iterable[Candidate]:
-            own = [unit for unit in units if unit.fold == fold]
-            space, top = Space(prepared[fold].arena, settings.search), settings.ensemble.selection
-            return candidates(
-                own, space, run.learners, wanted, top == "top", run.seed("pick", fold)
-            )
+        def choose(arena: Arena, effort: float) -> Ranking:
+            own = [unit for unit in units if unit.fold == arena.fold]
+            space, top = Space(arena, settings.search), settings.ensemble.selection == "top"
+            entrants = Entrants(own, space, run.learners, top, run.seed("pick", arena.fold))
+            return hold_auditions(run, arena, entrants, effort)
 
-        outcomes = settle_folds(run, prepared, entrants)
+        outcomes = settle_folds(run, prepared, choose)
         notices = []
         if late:
             notices.append(LATE)
@@ -122,20 +123,14 @@ def prepare_folds(
 
 
 def settle_folds(
-    run: Run,
-    prepared: dict[int, Prepared],
-    entrants: Callable[[int, int], Iterable[Candidate]],
-    keep: bool = False,
+    run: Run, prepared: dict[int, Prepared], choose: Callable[[Arena, float], Ranking]
 ) -> list[Outcome]:
     """Audition, pick and hold out, a fold at a time so that few fitted models are in memory."""
     outcomes = []
-    for place, (fold, one) in enumerate(prepared.items()):
+    for place, one in enumerate(prepared.values()):
         run.schedule.report("auditioning", place / len(prepared))
         effort = (1 - HOLDING_OUT) * run.schedule.effort("auditioning", place, len(prepared))
-        wanted = affordable(one.arena, run.quota(fold), effort)
-        wanted = len(list(entrants(fold, 0))) if keep else wanted
-        passed, failures = audition(run, one.arena, entrants(fold, wanted), wanted, effort)
-        outcomes.append(hold_out(run, one, rank(run, one.arena, passed, failures, keep)))
+        outcomes.append(hold_out(run, one, choose(one.arena, effort)))
     return outcomes
 
 
@@ -147,11 +142,12 @@ def build_model(
     assessment = assess(run, prepared, outcomes)
     importance = np.sum([one.importance for one in outcomes], axis=0) / len(problem.folds.held_out)
     ranking = np.mean([one.importance for one in prepared.values()], axis=0)
-    profiles = profile(problem.bank, problem.matrix, importance[:-1] + importance[-1] * ranking)
     members, summary = fit_members(run, prepared, outcomes)
     sources = np.zeros(len(ranking))
-    for part in summary.parts if summary else ():
-        sources[part.columns] += part.weight * ranking[part.columns] / ranking[part.columns].sum()
+    if summary:
+        rows = np.random.default_rng(run.seed("trace")).permutation(len(problem.truth))
+        sources = summary.sources(problem.matrix.take(None, rows[:TRACED_ROWS]), ranking)
+    profiles = profile(problem.bank, problem.matrix, importance[:-1] + importance[-1] * sources)
     return Model(
         run.settings,
         problem.bank,

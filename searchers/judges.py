@@ -8,7 +8,6 @@ import numpy as np
 
 from ..features.arrays import Ints
 from .arena import Arena
-from .folds import bounded_rows
 from .forest.bags import draw_bags
 from .forest.binning import apply_edges, fit_edges
 from .forest.forest import ForestShape, score
@@ -47,11 +46,9 @@ class Judge:
 
     def __init__(self, arena: Arena, anchored: bool, rows: int, seed: int) -> None:
         self.arena, self.seed = arena, seed
-        sample = arena.sample(anchored, rows)
-        drawn, target = bounded_rows(sample.target, rows, np.random.default_rng(seed))
-        self.sample = replace(sample.take(drawn), target=target, effort=EFFORT)
+        self.sample = replace(arena.sample(anchored).bounded(rows, seed), effort=EFFORT)
         self.scored = self.sample.is_scored()
-        self.target = target.take(self.scored)
+        self.target = self.sample.target.take(self.scored)
         self.spread = spread(self.target)
 
     def by_learner(self, subset: Subset, learner: Learner, params: Params) -> float:

@@ -12,47 +12,58 @@ from .arena import Prepared, draw_sample
 from .candidates import Candidate
 from .holdout import Outcome
 from .judges import select
-from .learners.base import Inputs, Sample
+from .learners.base import Inputs, afford
 from .model import Member
+from .problem import Problem
 from .run import Run
-from .summary import Summary, fit_summary
+from .summary import Summary, agree, fit_summary
 from .units import Subset
 
 #: The summary's share of the final effort. Every member that holds it gains from it.
-SUMMARY_SHARE = 0.35
+SUMMARY_SHARE = 0.5
 #: The final models may learn from this many times a fold's rows.
 MORE_ROWS = 3
+#: The nominal seconds that a row costs a member at the least.
+ROW_COST = 3e-6
 
 
 def fit_members(
     run: Run, prepared: dict[int, Prepared], outcomes: list[Outcome]
 ) -> tuple[list[Member], Summary | None]:
     problem, schedule, wanted = run.problem, run.schedule, run.settings.ensemble.members
+    effort, everything = schedule.effort("fitting"), np.arange(len(problem.truth))
+    limit, seed = MORE_ROWS * problem.plan.rows, run.seed("final")
+    rows, plain = draw_sample(problem, None, everything, limit, seed)
+    summary, anchored = None, plain
     deciding = [prepared[fold] for fold in problem.folds.deciding]
-    plain, anchored = _samples(run, deciding)
+    if deciding[0].recipe:
+        recipe, margins = _cross_fitted_summary(problem, deciding)
+        importance = np.mean([fold.importance for fold in deciding], axis=0)
+        sample = replace(plain, effort=SUMMARY_SHARE * effort)
+        summary = fit_summary(sample, importance, recipe, seed, run.workers)
+        effort *= 1 - SUMMARY_SHARE
+        if problem.folds.blocks.forward:
+            rows, anchored = draw_sample(problem, None, deciding[0].rows, limit, seed)
+        anchored = replace(anchored, inputs=Inputs(anchored.inputs.matrix, margins[rows]))
     names, queue = problem.names, enumerate(_in_turns(run, outcomes))
-    effort = schedule.effort("fitting")
 
     def fit(entry: tuple[int, tuple[int, Candidate, float]]) -> Member | None:
         number, (fold, (subset, learner, params), loss) = entry
-        holds = subset[-1] == problem.summary
+        holds, seed = subset[-1] == problem.summary, run.seed("member", number)
         columns = np.array(subset[: len(subset) - holds], np.int64)
-        sample = select(anchored if holds else plain, columns)
         left = schedule.left("fitting") * run.workers.cores / max(1, wanted - number)
-        sample = replace(sample, effort=min(1.5 * effort * (1 - SUMMARY_SHARE) / wanted, left))
+        own = min(1.5 * effort / wanted, left)
+        sample = replace(select(anchored if holds else plain, columns), effort=own)
+        # Members that cannot afford every row draw their own, and so cover them between them.
+        sample = sample.bounded(afford(own, ROW_COST, 2000, len(sample)), seed)
         try:
-            state = run.learners[learner].fit(sample, params, run.seed("member", number))
+            state = run.learners[learner].fit(sample, params, seed)
             checked = run.learners[learner].predict(state, sample.inputs.take(slice(8)))
         except Exception:
             return None
         member = Member(learner, [names[i] for i in subset], params, fold, loss, columns, state)
         return member if np.isfinite(checked).all() else None
 
-    summary = None
-    if recipes := [fold.recipe for fold in deciding if fold.recipe]:
-        importance = np.mean([fold.importance for fold in deciding], axis=0)
-        sample = replace(plain, effort=SUMMARY_SHARE * effort)
-        summary = fit_summary(sample, importance, recipes, run.seed("summary"), run.workers)
     members: list[Member] = []
     # A member that fails here gives its place to the next in line.
     while batch := list(islice(queue, wanted - len(members))):
@@ -79,19 +90,20 @@ def _in_turns(run: Run, outcomes: list[Outcome]) -> Iterator[tuple[int, Candidat
                 yield entry
 
 
-def _samples(run: Run, deciding: list[Prepared]) -> tuple[Sample, Sample]:
-    """The whole bank, without and with a summary that has not seen each row's label."""
-    problem, blocks = run.problem, run.problem.folds.blocks
-    seed = run.seed("prepare", blocks.count)
-    limit = problem.plan.rows * (1 if blocks.forward else MORE_ROWS)
-    rows, plain = draw_sample(problem, blocks.count, limit, seed)
-    if deciding[0].recipe is None:
-        return plain, plain
-    margins: Floats = np.full((len(problem.truth), problem.truth.width), np.nan)
-    for fold in deciding:
-        if blocks.forward:
-            margins[fold.rows] = fold.arena.summary
-        else:
-            margins[blocks.rows(fold.arena.fold)] = fold.held_summary
-    anchored = replace(plain, inputs=Inputs(plain.inputs.matrix, margins[rows]))
-    return plain, anchored.summarised()
+def _cross_fitted_summary(problem: Problem, deciding: list[Prepared]) -> tuple[Summary, Floats]:
+    """Return the summary to fit, and margins that have not seen their own rows' labels.
+
+    Inside a fold, the parts' errors flatter those that lean most on the fold's ranking of the
+    features. Their errors on held-out rows do not, so those set the weights.
+    """
+    blocks, target = problem.folds.blocks, problem.target
+    recipe = agree([fold.recipe for fold in deciding if fold.recipe])
+    margins = np.full((len(target), target.width), np.nan)
+    if blocks.forward:
+        margins[deciding[0].rows] = deciding[0].arena.summary
+        return recipe, margins
+    rows = np.concatenate([blocks.rows(fold.arena.fold) for fold in deciding])
+    outputs = np.hstack([fold.held_parts for fold in deciding])
+    recipe = recipe.reweighed(outputs, target.take(rows))
+    margins[rows] = recipe.blend(outputs)
+    return recipe, margins

@@ -15,11 +15,11 @@ from .budget import Budget
 
 #: Each stage's share of the work, in the order they run. The search takes what others leave.
 SHARES = {
-    "preparing": 0.34,
-    "searching": 0.2,
-    "auditioning": 0.3,
+    "preparing": 0.36,
+    "searching": 0.16,
+    "auditioning": 0.26,
     "assessing": 0.01,
-    "fitting": 0.15,
+    "fitting": 0.21,
 }
 DEFAULT_WORK = 60.0
 DEFAULT_EVALUATIONS = 20_000
@@ -42,12 +42,14 @@ class Plan:
         evaluations: The budget of a study that was given none.
         steps: Evaluations in one annealing chain.
         rows: The most rows that a fold's models learn from.
+        arena_rows: The rows that members audition on, if there are as many.
         chain_rows: The most rows that a chain scores on.
     """
 
     evaluations: int
     steps: int
     rows: int
+    arena_rows: int
     chain_rows: int
 
 
@@ -63,6 +65,7 @@ def make_plan(rows: int, folds: int, steps: int, budget: Budget, jobs: int) -> P
         evaluations=int(default),
         steps=steps,
         rows=int(max(3000, 1000 * work)),
+        arena_rows=int(max(1500, 100 * work)),
         chain_rows=int(min(8000, max(1000, 500 * math.sqrt(work)))),
     )
 
@@ -73,7 +76,7 @@ def total_work(rows: int, default_evaluations: float, budget: Budget, jobs: int)
         work = budget.left() * jobs
     else:
         scale = (budget.evaluations or default_evaluations) / default_evaluations
-        work = DEFAULT_WORK * max(1.0, rows / 50_000) ** 0.5 * scale**0.5
+        work = DEFAULT_WORK * max(1.0, rows / 50_000) ** 0.5 * min(scale**0.5, 10 * scale)
     return min(max(work, 0.5), 600 + rows / 100)
 
 

@@ -6,6 +6,8 @@ from ..features.errors import InputError
 from ..features.notices import Notice
 from ..features.tables.loading import Training
 from ..features.threads import one_thread_each
+from .arena import Arena
+from .auditions import Ranking, Stage, rank
 from .budget import Budget
 from .candidates import Candidate
 from .fitting import build_model, prepare_folds, settle_folds, start_run
@@ -54,7 +56,13 @@ def refit_model(
         by_fold = dict.fromkeys(problem.folds.searched, everyone)
     subsets = [(fold, candidate.subset) for fold, own in by_fold.items() for candidate in own]
     run = start_run(problem, model.settings, budget, workers, progress)
+
+    def keep(arena: Arena, effort: float) -> Ranking:
+        stage = Stage(run, arena, effort / len(by_fold[arena.fold]))
+        stage.hear(by_fold[arena.fold])
+        return rank(stage, keep=True)
+
     with one_thread_each():
         prepared = prepare_folds(run, subsets)
-        outcomes = settle_folds(run, prepared, lambda fold, _: by_fold[fold], keep=True)
+        outcomes = settle_folds(run, prepared, keep)
         return problem, build_model(run, prepared, outcomes, notices)

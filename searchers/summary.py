@@ -32,7 +32,7 @@ class Ingredient(NamedTuple):
 
 
 INGREDIENTS = (
-    Ingredient("xgboost", {"max_depth": 5, "colsample_bytree": 0.35}, 0.52, 100),
+    Ingredient("xgboost", {"max_depth": 5, "colsample_bytree": 0.35, "subsample": 1}, 0.52, 100),
     Ingredient("forest", {"leaf": 2, "share": 0.1}, 0.12, 300),
     Ingredient("linear", {"alpha": 50.0}, 0.04, 200, 0.3),
     Ingredient("kernel_ridge", {"gamma": 0.5}, 0.16, 200, 0.3),
@@ -40,6 +40,8 @@ INGREDIENTS = (
 )
 #: The prior spread of a blend's weights around equal shares. Few rows cannot tell models apart.
 WEIGHT_SPREAD = 0.1
+#: The most important features, among which the summary's importance is shared.
+TRACED = 40
 
 
 @storable
@@ -60,15 +62,40 @@ class Summary:
     task: Task
     parts: list[Part]
 
+    def outputs(self, matrix: Floats, workers: Workers) -> Floats:
+        """Each part's predictions for rows of the whole bank."""
+
+        def predict(part: Part) -> Floats:
+            return BUILT_IN[part.learner].predict_mean(part.states, Inputs(matrix[:, part.columns]))
+
+        return np.array(list(workers.map(predict, self.parts)))
+
+    def blend(self, outputs: Floats) -> Floats:
+        """The margins of the parts' weighted mean."""
+        weighted = [part.weight * one for part, one in zip(self.parts, outputs, strict=True)]
+        return to_margin(self.task, np.sum(weighted, axis=0))
+
     def margins(self, matrix: Floats, workers: Workers) -> Floats:
-        """Blend the models' predictions for rows of the whole bank."""
+        return self.blend(self.outputs(matrix, workers))
 
-        def weighted(part: Part) -> Floats:
-            inputs = Inputs(matrix[:, part.columns])
-            return part.weight * BUILT_IN[part.learner].predict_mean(part.states, inputs)
+    def reweighed(self, outputs: Floats, target: Target) -> "Summary":
+        """Weigh the parts by how well their `outputs` for unseen rows fit the target."""
+        weights = _weights(outputs, target).tolist()
+        parts = [replace(p, weight=w) for p, w in zip(self.parts, weights, strict=True)]
+        return replace(self, parts=parts)
 
-        used = [part for part in self.parts if part.weight]
-        return to_margin(self.task, np.sum(list(workers.map(weighted, used)), axis=0))
+    def sources(self, matrix: Floats, importance: Floats) -> Floats:
+        """Share the summary among the features it reads, by how far shuffling each moves it."""
+        read = np.unique(np.concatenate([part.columns for part in self.parts]))
+        traced = read[np.argsort(-importance[read], kind="stable")[:TRACED]]
+        copies = np.repeat(matrix[None], len(traced) + 1, axis=0)
+        for copy, feature in zip(copies[1:], traced, strict=True):
+            copy[:, feature] = np.roll(copy[:, feature], 1)
+        margins = self.margins(np.concatenate(copies), Workers(1)).reshape(len(copies), -1)
+        shares = np.zeros(len(importance))
+        shares[traced] = np.square(margins[1:] - margins[0]).mean(axis=1)
+        shares[read] += 1e-6 * (shares.sum() or 1) * importance[read]
+        return np.asarray(shares / shares.sum())
 
     def recipe(self) -> "Summary":
         """The weights and hyperparameters alone."""
@@ -85,27 +112,39 @@ def validate_summary(sample: Sample, importance: Floats, seed: int) -> tuple[Sum
         found = BUILT_IN[ingredient.learner].validate(narrowed, ingredient.params, seed)
         parts.append(Part(ingredient.learner, found.params, 0.0, columns, found.states))
         predictions.append(found.predictions)
-    rows, stack = sample.is_scored(), np.array(predictions)
-    weights = _blend(stack[:, rows], sample.target.take(rows))
-    parts = [replace(p, weight=float(w)) for p, w in zip(parts, weights, strict=True)]
-    task = sample.target.task
-    return Summary(task, parts), to_margin(task, np.tensordot(weights, stack, 1))
+    rows, outputs = sample.is_scored(), np.array(predictions)
+    summary = Summary(sample.target.task, parts).reweighed(
+        outputs[:, rows], sample.target.take(rows)
+    )
+    return summary, summary.blend(outputs)
+
+
+def agree(recipes: list[Summary]) -> Summary:
+    """Take each part from the fold whose boosting went the middle distance."""
+    parts = [
+        sorted(votes, key=lambda p: p.params.get("rounds", 0) * p.params.get("eta", 0))[
+            len(votes) // 2
+        ]
+        for votes in zip(*(recipe.parts for recipe in recipes), strict=True)
+    ]
+    return Summary(recipes[0].task, parts)
 
 
 def fit_summary(
-    sample: Sample, importance: Floats, recipes: list[Summary], seed: int, workers: Workers
+    sample: Sample, importance: Floats, recipe: Summary, seed: int, workers: Workers
 ) -> Summary:
-    """Fit to every row, with the mean weights and the middle hyperparameters of the folds."""
+    """Fit the parts that have any weight to every row. The others' effort goes to them."""
+    pairs = [pair for pair in zip(INGREDIENTS, recipe.parts, strict=True) if pair[1].weight]
+    shares = [(ingredient.share * part.weight) ** 0.5 for ingredient, part in pairs]
 
     def fit(place: int) -> Part:
-        ingredient, votes = INGREDIENTS[place], [recipe.parts[place] for recipe in recipes]
-        votes.sort(key=lambda part: part.params.get("rounds", 0) * part.params.get("eta", 0))
-        middle, weight = votes[len(votes) // 2], float(np.mean([vote.weight for vote in votes]))
-        columns, narrowed = _narrow(sample, importance, ingredient, len(middle.columns))
-        states = [BUILT_IN[middle.learner].fit(narrowed, middle.params, seed)] if weight else []
-        return Part(middle.learner, middle.params, weight, columns, states)
+        ingredient, part = pairs[place]
+        ingredient = ingredient._replace(share=shares[place] / sum(shares))
+        columns, narrowed = _narrow(sample, importance, ingredient, len(part.columns))
+        state = BUILT_IN[part.learner].fit(narrowed, part.params, seed)
+        return replace(part, columns=columns, states=[state])
 
-    return Summary(sample.target.task, list(workers.map(fit, range(len(INGREDIENTS)))))
+    return replace(recipe, parts=list(workers.map(fit, range(len(pairs)))))
 
 
 def _narrow(
@@ -122,7 +161,7 @@ def _narrow(
     )
 
 
-def _blend(predictions: Floats, target: Target) -> Floats:
+def _weights(predictions: Floats, target: Target) -> Floats:
     """Weights that are positive, sum to 1 and minimise the squared error, drawn towards equal."""
     from scipy.optimize import nnls
 
@@ -134,5 +173,5 @@ def _blend(predictions: Floats, target: Target) -> Floats:
     system = np.vstack([errors, np.eye(count) / WEIGHT_SPREAD, np.full(count, heavy)])
     wanted = np.r_[np.zeros(len(errors)), np.full(count, 1 / count / WEIGHT_SPREAD), heavy]
     weights = nnls(system, wanted)[0]
-    weights[weights < 0.01] = 0
+    weights[weights < 0.03] = 0
     return np.asarray(weights / weights.sum())

@@ -10,6 +10,7 @@ import numpy as np
 from ...features.arrays import Array, Floats, Ints, Mask
 from ...features.crossfit import Blocks
 from ...features.target import Target
+from ..folds import bounded_rows
 
 Params: TypeAlias = dict[str, Any]
 
@@ -84,11 +85,12 @@ class Sample:
             groups=None if self.groups is None else self.groups[rows],
         )
 
-    def summarised(self) -> "Sample":
-        """The rows that have a summary. In time order the oldest have nothing to learn it from."""
-        if self.inputs.summary is None or not self.blocks.forward or self.blocks.count < 3:
+    def bounded(self, limit: int, seed: int) -> "Sample":
+        """About `limit` of the rows, sparing rare classes."""
+        if len(self) <= limit:
             return self
-        return self.take(self.blocks.numbers > 0)
+        rows, target = bounded_rows(self.target, limit, np.random.default_rng(seed))
+        return replace(self.take(rows), target=target)
 
     def splits(self) -> list[tuple[Ints, Ints]]:
         """The rows to fit and the rows to predict, for each scored block that has both."""

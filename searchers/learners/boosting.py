@@ -93,7 +93,9 @@ class Boosting(Learner):
                 break
         kept = runs[-1:] if sample.blocks.forward else runs
         states = [(state, run.booster, best[1]) for run in kept]
-        return Validation(best[2], states, {**params, "rounds": best[1]})
+        # A loss that was still falling at the end would have gone on for some way.
+        rounds = best[1] if done - best[1] >= step else 3 * best[1] // 2
+        return Validation(best[2], states, {**params, "rounds": rounds})
 
     def fit(self, sample: Sample, params: Params, seed: int) -> BoostedState:
         if "rounds" not in params:
@@ -131,7 +133,7 @@ class _Run:
             "base_score": 0.5,
             "max_bin": 32 if len(sample) < 2000 else 64 if len(sample) < 50_000 else 255,
             "subsample": 0.8,
-            "lambda": 3.0,
+            "lambda": 2.0,
             "nthread": 1,
             "verbosity": 0,
             "seed": seed,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -30,6 +31,7 @@ class Estimator(Learner):
         classes, values = None, target.values
         if target.task != "regression":
             classes, values = np.unique(values, return_inverse=True)
+            model = model if len(classes) > 1 else DummyClassifier()
         if not np.ptp(target.weights):
             model.fit(matrix, values)
         elif has_fit_parameter(model, "sample_weight"):

@@ -10,7 +10,6 @@ from ...features.archive import storable
 from ...features.arrays import Floats
 from ...features.crossfit import Blocks
 from ...features.target import Target
-from ..folds import bounded_rows
 from .base import Inputs, Learner, Params, Sample
 
 NAMES = ("random_forest", "cart", "adaboost", "bagged_svm", "neighbours")
@@ -46,8 +45,8 @@ class Named(Learner):
         self.name = name
 
     def fit(self, sample: Sample, params: Params, seed: int) -> Recipe:
-        rows, target = bounded_rows(sample.target, MOST_ROWS, np.random.default_rng(seed))
-        return Recipe(self.name, sample.inputs.joined()[rows], target, seed)
+        sample = sample.bounded(MOST_ROWS, seed)
+        return Recipe(self.name, sample.inputs.joined(), sample.target, seed)
 
     def predict(self, state: Recipe, inputs: Inputs) -> Floats:
         learner, fitted = state.fitted
@@ -59,11 +58,16 @@ def _build(name: str, target: Target) -> Any:
 
     numbers, rows = target.task == "regression", len(target)
     kind = "Regressor" if numbers else "Classifier"
+
+    def leaves_of(size: int) -> dict[str, float]:
+        """Rows of nearly no weight must not fill a leaf."""
+        return {"min_samples_leaf": size, "min_weight_fraction_leaf": min(0.5, size / rows / 2)}
+
     match name:
         case "random_forest":
-            return getattr(ensemble, f"RandomForest{kind}")(min_samples_leaf=2)
+            return getattr(ensemble, f"RandomForest{kind}")(**leaves_of(2))
         case "cart":
-            return getattr(tree, f"DecisionTree{kind}")(min_samples_leaf=max(2, rows // 100))
+            return getattr(tree, f"DecisionTree{kind}")(**leaves_of(max(2, rows // 100)))
         case "adaboost":
             return getattr(ensemble, f"AdaBoost{kind}")()
         case "neighbours":
