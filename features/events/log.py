@@ -1,0 +1,262 @@
+"""What every event family works on: a sorted table, its rows' histories and its columns."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Floats, Ints, Mask
+from ..dataset import Dataset, Events
+from ..family import Column, Evidence, Family, Finding, Memory
+from ..notices import Notice
+from ..text.tokens import WORD, normalise, split
+from .codes import factorise
+from .plan import BRIEF, FULL, SINGLE, SUFFIX, VIEWS, Subject, find_subjects
+from .runs import Runs, Statistics
+from .scales import Scales, elapsed, fit_scales
+from .timeline import sort_events
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+#: Each statistic's least level of detail, and its description with `{}` for the subject.
+Glossary: TypeAlias = dict[str, tuple[int, str]]
+
+#: Histories may add up to this many events, or to twice the table, before they are cut short.
+MAX_VISITS = 10_000_000
+MIN_DEPTH = 32
+#: Tables after these get brief statistics.
+DETAILED_TABLES = 8
+#: The columns that are treated as groups which entities meet in, such as auctions.
+GROUPS = 3
+MAX_CHARACTERS = 1000
+#: Smaller tables are done before threads have started.
+THREADED_EVENTS = 50_000
+
+
+@dataclass(frozen=True)
+class Category:
+    """Codes for `values`, with -1 for missing, and each history's run of them."""
+
+    codes: Ints
+    values: pl.Series
+    runs: Runs
+
+    @cached_property
+    def profile(self) -> Statistics:
+        return self.runs.profile(self.codes, len(self.values))
+
+
+class Times(NamedTuple):
+    """Each event's time, NaN where it has none, and each history's reference `moment`.
+
+    Attributes:
+        ranked: The times of the whole table, ascending.
+        paced: The times with the table's holes taken out.
+        moment: The cutoff, or the last time seen in training; None if that would be absolute.
+    """
+
+    scales: Scales
+    ranked: Floats
+    plain: Floats
+    paced: Floats
+    moment: Floats | None
+
+
+class Log:
+    """One event table, ready to aggregate. Arrays with a value an event follow `timeline`.
+
+    Attributes:
+        label: The table in feature names: `bids`, or `bids[-50:]` if histories are cut short.
+        runs: The histories, cut to `depth` events.
+        timed: The same, less the events with no time.
+        absolute: Whether absolute times may be features.
+    """
+
+    def __init__(self, data: Dataset, number: int, memory: Memory) -> None:
+        self.events: Events = data.events[number]
+        self.number, self.memory, self.tables = number, memory, len(data.events)
+        self.options = memory.settings.events
+        self.absolute = data.clock is None
+        self.timeline = sort_events(self.events)
+        self._categories: dict[tuple[str, bool], Category] = {}
+
+        whole = self.timeline.runs
+        self.depth = self.learn("depth", self._fit_depth)
+        self.runs = whole.since(whole.stops - self.depth) if self.depth else whole
+        self.timed = self.runs.since(self.timeline.find(self.timeline.untimed))
+        self.label = self.events.name + (f"[-{self.depth}:]" if self.depth else "")
+        detail = FULL if number < DETAILED_TABLES else BRIEF
+        self.detail = self.learn("detail", lambda: detail if whole.sizes.max() > 1 else SINGLE)
+
+    def learn(self, key: str | tuple[str, ...], fit: Callable[..., Result], *given: Any) -> Result:
+        return self.memory.learn(("events", str(self.number), key), fit, *given)
+
+    def each(self, compute: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Map over threads, in order."""
+        if self.memory.jobs == 1 or len(self.events.keys) < THREADED_EVENTS:
+            return [compute(item) for item in items]
+        with ThreadPoolExecutor(self.memory.jobs) as pool:
+            return list(pool.map(compute, items))
+
+    def column(self, name: str, description: str, values: Floats | Ints) -> Column:
+        """Make a feature from one value a history."""
+        return Column(name, description, values[self.timeline.history])
+
+    def columns(self, glossary: Glossary, of: str, detail: int, found: Statistics) -> list[Column]:
+        """Make the features of a glossary that were found and suit the level of detail."""
+        return [
+            self.column(f"{name}({of})", description.format(of), found[name])
+            for name, (level, description) in glossary.items()
+            if level <= detail and name in found
+        ]
+
+    def if_any(self, values: Floats) -> Floats:
+        """Make the values of empty histories missing."""
+        return np.where(self.runs.sizes > 0, values, np.nan)
+
+    def name(self, subject: Subject) -> str:
+        return VIEWS[subject.view].format(f"{self.label}.{subject.column}")
+
+    def share(self, budget: int) -> int:
+        """This table's part of an option that all tables share."""
+        return -(-budget // self.tables)
+
+    @cached_property
+    def seen(self) -> Mask:
+        """The events that are in some history. Whatever is learned is learned from these."""
+        return self.timeline.runs.covered(len(self.timeline.keys))
+
+    @cached_property
+    def times(self) -> Times | None:
+        """None for a table with no time."""
+        timeline = self.timeline
+        if self.events.times is None:
+            return None
+        by_rank = self.events.times.gather(timeline.by_rank[timeline.untimed :])
+        learned = self.learn(
+            "scales",
+            lambda: fit_scales(by_rank.filter(self.seen[timeline.chronology[timeline.untimed :]])),
+        )
+        if learned is None:
+            return None
+        scales = Scales(*learned)
+        ranked = elapsed(by_rank, scales.origin)
+        plain, paced = (
+            np.append(np.full(timeline.untimed, np.nan), times)[timeline.ranks]
+            for times in (ranked, scales.without_holes(ranked))
+        )
+        moment = np.full(len(timeline.entities), scales.end) if self.absolute else None
+        if timeline.cutoffs is not None:
+            moment = elapsed(timeline.cutoffs, scales.origin)
+        return Times(scales, ranked, plain, paced, moment)
+
+    def recent(self, times: Times) -> dict[str, Runs]:
+        """For each window, the events in that long before the moment, however many."""
+        if times.moment is None:
+            return {}
+        timeline = self.timeline
+        ranks = {
+            name: timeline.untimed + np.searchsorted(times.ranked, times.moment - window)
+            for name, window in times.scales.windows.items()
+        }
+        return {name: timeline.runs.since(timeline.find(rank)) for name, rank in ranks.items()}
+
+    @cached_property
+    def candidates(self) -> list[Subject]:
+        """All that could be aggregated, best first."""
+        return [Subject(*fields) for fields in self.learn("subjects", self._find_subjects)]
+
+    @cached_property
+    def subjects(self) -> list[Subject]:
+        """The candidates that the options leave room for, each with its level of detail."""
+        detailed = self.share(self.options.detailed_columns)
+        return [
+            subject._replace(detail=min(self.detail, FULL if place < detailed else BRIEF))
+            for place, subject in enumerate(self.candidates[: self.share(self.options.max_columns)])
+        ]
+
+    def viewed(self, *views: str, detail: int = SINGLE) -> list[Subject]:
+        return [each for each in self.subjects if each.view in views and each.detail >= detail]
+
+    @property
+    def groups(self) -> list[Subject]:
+        """The categories with both many values and many events to a value."""
+        return sorted(
+            self.viewed("category", detail=FULL),
+            key=lambda subject: -min(subject.distinct, subject.filled / subject.distinct),
+        )[:GROUPS]
+
+    def numbers(self, subject: Subject) -> Floats:
+        """Each event's number, in one of the `NUMERIC_VIEWS`. Dates are in seconds."""
+        values = self.events[subject.column]
+        if subject.view == "length":
+            values = values.str.len_chars()
+        elif subject.view == "suffix":
+            values = values.str.extract(SUFFIX).cast(pl.Float64, strict=False)
+        elif subject.view == "lead":
+            values = values - self.events.times
+        unit = 1e6 if values.dtype.is_temporal() else 1
+        numbers = values.to_physical().cast(pl.Float64).to_numpy()[self.timeline.order]
+        return np.clip(numbers / unit, -1e18, 1e18)
+
+    def category(self, column: str, view: str = "category") -> Category:
+        """A column's values, or with the view "words" the words in them."""
+        key = column, view == "words"
+        if key not in self._categories:
+            self._categories[key] = self._words(column) if view == "words" else self._codes(column)
+        return self._categories[key]
+
+    def sequence(self, subject: Subject) -> Statistics:
+        """A category's profile over the events that have a time, and so an order."""
+        category = self.category(subject.column)
+        return (replace(category, runs=self.timed) if self.timeline.untimed else category).profile
+
+    def _codes(self, column: str) -> Category:
+        codes, firsts = factorise(self.events[column])
+        return Category(codes[self.timeline.order], self.events[column].gather(firsts), self.runs)
+
+    def _words(self, column: str) -> Category:
+        events = np.flatnonzero(self.seen)
+        texts = self.events[column].gather(self.timeline.order[events]).fill_null("")
+        tokens = split(normalise(texts.str.head(MAX_CHARACTERS), lowercase=True), WORD)
+        owners = events[tokens.owners]
+        runs = Runs(*(np.searchsorted(owners, at) for at in (self.runs.starts, self.runs.stops)))
+        return Category(tokens.places.astype(np.int32), pl.Series(tokens.words, dtype=str), runs)
+
+    def _find_subjects(self) -> list[Subject]:
+        seen = self.seen
+
+        def count(column: str) -> Ints:
+            numeric = self.events.kinds[column] in ("number", "datetime")
+            codes = (self._codes if numeric else self.category)(column).codes
+            return np.bincount(codes[seen] + 1)[1:]
+
+        counts = dict(zip(self.events.kinds, self.each(count, self.events.kinds), strict=True))
+        return find_subjects(self.events, self.timeline.order[seen], counts, self.absolute)
+
+    def _fit_depth(self) -> int | None:
+        """The greatest power of two that keeps the visits within bounds, or None for no limit."""
+        if self.options.depth and self.events.times is not None:
+            return self.options.depth
+        sizes = self.timeline.runs.sizes
+        allowed = max(MAX_VISITS, 2 * int(self.seen.sum()))
+        depth = MIN_DEPTH
+        while depth < sizes.max() and np.minimum(sizes, 2 * depth).sum() <= allowed:
+            depth *= 2
+        return depth if depth < sizes.max() else None
+
+
+def per_table(family: Callable[[Log], Iterable[Column | Evidence | Notice | Finding]]) -> Family:
+    """Make a family of a function that works on one table."""
+
+    def over_tables(
+        data: Dataset, memory: Memory
+    ) -> Iterator[Column | Evidence | Notice | Finding]:
+        for number, events in enumerate(data.events):
+            yield from family(events.shared(("log", id(memory)), Log, data, number, memory))
+
+    return over_tables

@@ -1,0 +1,107 @@
+"""Which columns of an event table are aggregated, and in how much detail."""
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Ints
+from ..dataset import Events
+
+#: Levels of detail. A statistic is computed for the subjects of its level and above. SINGLE is
+#: for tables with one event a row, where most statistics would repeat each other.
+SINGLE, BRIEF, FULL = range(3)
+
+#: The ways to read a column, with the name of the result. The first four give numbers.
+VIEWS = {
+    "number": "{}",
+    "length": "length({})",
+    "lead": "lead({})",
+    "suffix": "suffix({})",
+    "category": "{}",
+    "words": "words({})",
+}
+NUMERIC_VIEWS = ("number", "length", "lead", "suffix")
+SUFFIX = r"^\D+(\d{1,9})$"
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
+
+
+class Subject(NamedTuple):
+    """A column, read in one of the `VIEWS`. The counts are of the events that training sees."""
+
+    column: str
+    view: str
+    filled: int
+    distinct: int
+    detail: int = FULL
+
+
+def find_subjects(
+    events: Events, seen: Ints, counts: dict[str, Ints], absolute: bool
+) -> list[Subject]:
+    """List what is worth aggregating, best first, without a look at the labels.
+
+    Args:
+        seen: The positions of the events that training rows can see.
+        counts: How often each value of each column occurs among those events.
+        absolute: Whether absolute times may be features.
+    """
+    plain: dict[str, list[Subject]] = {}
+    derived: list[Subject] = []
+    for column, kind in events.kinds.items():
+        occurrences = counts[column]
+        filled, distinct = int(occurrences.sum()), int(np.count_nonzero(occurrences))
+        if distinct + (filled < len(seen)) < 2:
+            continue
+        views = _views(events, column, seen, filled, distinct, absolute)
+        subjects = [Subject(column, view, filled, distinct) for view in views]
+        plain.setdefault(kind, []).extend(subjects[:1])
+        derived += subjects[1:]
+    # Kinds take turns, so that hundreds of numbers do not crowd out one category.
+    queues = [sorted(kind, key=lambda subject: -subject.filled) for kind in plain.values()]
+    return [subject for turn in zip_longest(*queues) for subject in turn if subject] + derived
+
+
+def _views(
+    events: Events, column: str, seen: Ints, filled: int, distinct: int, absolute: bool
+) -> Iterator[str]:
+    """The main view of a column, and then any others."""
+    repeats = distinct < filled
+    match events.kinds[column]:
+        case "category" if repeats:
+            yield "category"
+            if 2 < distinct <= filled / 10 and _numbered(events[column].gather(seen)):
+                yield "suffix"
+        case "text":
+            yield from ("words", "length", *["category"] * repeats)
+        case "datetime" if events.times is not None and events.times.dtype.is_temporal():
+            yield "lead"
+        case "datetime" if absolute:
+            yield "number"
+        case "number":
+            values = events[column].gather(seen)
+            whole = bool((values == values.round()).all())
+            if repeats or not whole or not _serial(values, filled):
+                yield "number"
+            # Whole numbers are often codes, such as those of products.
+            if whole and 2 < distinct <= filled / 4:
+                yield "category"
+
+
+def _serial(values: pl.Series, count: int) -> bool:
+    """Whether distinct whole numbers only number the events: by name, or too dense for chance."""
+    extent = np.ptp(values.drop_nulls().cast(pl.Float64).to_numpy().clip(-1e18, 1e18))
+    return bool(_ID_NAME.search(values.name) or count * (count - 1) / 2 > 5 * (extent + 1))
+
+
+def _numbered(values: pl.Series) -> bool:
+    """Whether all values are one word and a number, such as `model 12`."""
+    # A few values settle it for most columns.
+    if not values.head(100).str.contains(SUFFIX).all():
+        return False
+    distinct = values.unique().drop_nulls()
+    stems = distinct.str.strip_chars_end("0123456789")
+    return bool(distinct.str.contains(SUFFIX).all()) and stems.n_unique() == 1
