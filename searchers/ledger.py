@@ -208,7 +208,7 @@ class Ledger:
 
 
 def _hide_passwords(text: str) -> str:
-    return re.sub(r"(://[^:/@\s]*:).*(?=@)|(password=)[^&\s]*", r"\1\2***", text)
+    return re.sub(r"(://[^:/\s]*:|^\w+:(?!//)).*(?=@)|(password=)[^&\s]*", r"\1\2***", text)
 
 
 def _pack(unit: Unit) -> dict[str, Any]:
