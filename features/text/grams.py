@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from ..archive import storable
-from ..arrays import Array, Floats, Ints, Matrix
-from .tokens import Characters, Tokens
+from ..arrays import Array, Floats, Ints, Mask, Matrix
+from .tokens import Symbols
 
-#: A sort key holds an n-gram's hash above the number of its text. Forty bits of hash confuse
-#: about one pair among a million n-grams.
+#: An entry holds an n-gram's key above the number of its text. Keys of forty bits confuse about
+#: one pair among a million n-grams.
 TEXT_BITS = np.uint64(24)
 _TEXT_MASK = (np.uint64(1) << TEXT_BITS) - np.uint64(1)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -37,38 +37,40 @@ def mix(hashes: Array, codes: Array) -> Array:
     return np.asarray(mixed)
 
 
-def hash_grams(
-    symbols: Tokens | Characters, shortest: int, longest: int
-) -> Iterator[tuple[int, Array, Array]]:
+def word_keys(codes: Array) -> Array:
+    """The keys under which single symbols are counted."""
+    return mix(np.ones(len(codes), np.uint64), codes) >> TEXT_BITS
+
+
+def hash_grams(symbols: Symbols, lengths: range) -> Iterator[tuple[int, Array, Mask]]:
     """Yield each length, the hash of the n-gram at each position, and whether it is in one text."""
     hashes = np.ones(len(symbols.codes), np.uint64)
-    for length in range(1, longest + 1):
+    for length in range(1, lengths.stop):
         codes = symbols.codes[length - 1 :]
         hashes = mix(hashes[: len(codes)], codes)
-        if length >= shortest:
+        if length in lengths:
             yield length, hashes, symbols.owners[: len(codes)] == symbols.owners[length - 1 :]
 
 
-def count_grams(
-    symbols: Tokens | Characters, shortest: int, longest: int, share: float = 1.0
-) -> Counts:
-    """Count n-grams. Of all but the shortest, keep a `share` that is the same for any text."""
-    entries = []
-    for length, hashes, whole in hash_grams(symbols, shortest, longest):
-        if share < 1 and length > shortest:
-            whole &= hashes < np.uint64(share * 2.0**64)
-        entries.append(sort_keys(hashes, symbols.owners[: len(hashes)])[whole])
-    return tally(np.concatenate(entries), symbols.texts)
+def count_grams(symbols: Symbols, lengths: range = range(1, 2), share: float = 1.0) -> Counts:
+    """Count n-grams. Of those longer than one symbol keep a `share`, chosen by their hashes."""
+    return _tally(np.concatenate(list(_entries(symbols, lengths, share))), symbols.texts)
 
 
-def sort_keys(hashes: Array, owners: Ints) -> Array:
-    return np.asarray(hashes & ~_TEXT_MASK | owners)
+def _entries(symbols: Symbols, lengths: range, share: float) -> Iterator[Array]:
+    for length, hashes, kept in hash_grams(symbols, lengths):
+        if share < 1 and length > 1:
+            kept &= hashes < np.uint64(share * 2.0**64)
+        entries = hashes[kept]
+        entries &= ~_TEXT_MASK
+        entries |= symbols.owners[: len(hashes)][kept]
+        yield entries
 
 
-def tally(entries: Array, texts: int) -> Counts:
-    """Count the results of `sort_keys`, which are overwritten."""
+def _tally(entries: Array, texts: int) -> Counts:
     entries.sort()
-    owners = (entries & _TEXT_MASK).astype(np.int32)
+    owners = entries.astype(np.int32)
+    owners &= int(_TEXT_MASK)
     entries >>= TEXT_BITS
     is_first = np.ones(len(entries) + 1, bool)
     np.not_equal(entries[1:], entries[:-1], out=is_first[1:-1])
@@ -79,13 +81,26 @@ def tally(entries: Array, texts: int) -> Counts:
     return Counts(matrix, entries[starts[:-1]])
 
 
+def find(known: Array, keys: Array) -> Ints:
+    """Return each key's position among sorted `known` ones, or -1."""
+    places = np.searchsorted(known, keys)
+    found = places < len(known)
+    found[found] = known[places[found]] == keys[found]
+    return np.where(found, places, -1).astype(np.int32)
+
+
 @storable
 @dataclass(frozen=True)
 class Vocabulary:
-    """The n-grams kept from `texts` training texts, and the number of texts that held each."""
+    """The n-grams kept from `texts` training texts, and the number of texts that held each.
+
+    Attributes:
+        ubiquitous: The keys that were cut for being in too many texts.
+    """
 
     keys: Array
     frequencies: Ints
+    ubiquitous: Array
     texts: int
 
     @classmethod
@@ -93,33 +108,55 @@ class Vocabulary:
         """Keep the `most` frequent of those in at `least` so many texts and at most a `share`."""
         texts = counts.matrix.shape[0]
         frequencies = np.bincount(counts.matrix.indices, minlength=len(counts.keys))
-        kept = np.flatnonzero((frequencies >= least) & (frequencies <= share * texts))
+        common = frequencies > share * texts
+        kept = np.flatnonzero((frequencies >= least) & ~common)
         kept = np.sort(kept[np.argsort(-frequencies[kept], kind="stable")[:most]])
-        return cls(counts.keys[kept], frequencies[kept].astype(np.int32), texts)
-
-    def find(self, keys: Array) -> Ints:
-        """Return each key's column, or -1."""
-        places = np.searchsorted(self.keys, keys)
-        known = places < len(self.keys)
-        known[known] = self.keys[places[known]] == keys[known]
-        return np.where(known, places, -1).astype(np.int32)
+        return cls(
+            counts.keys[kept], frequencies[kept].astype(np.int32), counts.keys[common], texts
+        )
 
     def rarity(self, keys: Array) -> Floats:
         """The smoothed inverse document frequency, with an unknown key seen once."""
-        places = self.find(keys)
-        frequencies = np.ones(len(keys))
+        places = find(self.keys, keys)
+        frequencies = np.where(find(self.ubiquitous, keys) < 0, 1, self.texts)
         frequencies[places >= 0] = self.frequencies[places[places >= 0]]
         return np.asarray(1 + np.log((1 + self.texts) / (1 + frequencies)), np.float32)
 
-    def select(self, counts: Counts) -> Matrix:
-        """Return the counts in this vocabulary's columns."""
-        matrix = counts.matrix
-        columns = self.find(counts.keys)[matrix.indices]
-        shape = matrix.shape[0], len(self.keys)
-        unknown = np.flatnonzero(columns < 0)
-        starts = matrix.indptr - np.searchsorted(unknown, matrix.indptr).astype(np.int32)
-        known = columns >= 0
-        return sparse.csr_array((matrix.data[known], columns[known], starts), shape=shape)
+
+@dataclass(frozen=True)
+class Bag:
+    """Some texts' n-grams, and the training vocabulary.
+
+    Its matrices keep a column for unknown n-grams too, which count when two texts are compared,
+    until they pass through `known`.
+    """
+
+    counts: Counts
+    vocabulary: Vocabulary
+
+    def presence(self) -> Matrix:
+        return refill(self.counts.matrix, np.ones_like(self.counts.matrix.data))
+
+    def rarities(self) -> Matrix:
+        matrix = self.counts.matrix
+        return refill(matrix, self.vocabulary.rarity(self.counts.keys)[matrix.indices])
+
+    def tfidf(self) -> Matrix:
+        """Sublinear TF-IDF, with rows of unit length."""
+        matrix = self.rarities()
+        matrix.data *= 1 + np.log(self.counts.matrix.data)
+        return unit_rows(matrix)
+
+    def known(self, matrix: Matrix) -> Matrix:
+        """Move one of this bag's matrices to the vocabulary's columns."""
+        columns = find(self.vocabulary.keys, self.counts.keys)[matrix.indices]
+        kept = columns >= 0
+        dropped = np.searchsorted(np.flatnonzero(~kept), matrix.indptr).astype(np.int32)
+        shape = matrix.shape[0], len(self.vocabulary.keys)
+        return sparse.csr_array((matrix.data[kept], columns[kept], matrix.indptr - dropped), shape)
+
+    def vectors(self) -> Matrix:
+        return self.known(self.tfidf())
 
 
 def refill(matrix: Matrix, values: Floats) -> Matrix:
@@ -131,14 +168,14 @@ def row_sums(matrix: Matrix) -> Floats:
     return np.asarray(matrix @ np.ones(matrix.shape[1], np.float32))
 
 
+def divide_rows(matrix: Matrix, divisors: Floats) -> Matrix:
+    return refill(matrix, matrix.data / np.repeat(divisors, np.diff(matrix.indptr)))
+
+
 def unit_rows(matrix: Matrix) -> Matrix:
-    """Scale each CSR row to length 1."""
-    lengths = np.sqrt(row_sums(refill(matrix, matrix.data**2)))
-    return refill(matrix, matrix.data / np.repeat(lengths, np.diff(matrix.indptr)))
+    return divide_rows(matrix, np.sqrt(row_sums(refill(matrix, matrix.data**2))))
 
 
-def tfidf(counts: Counts, vocabulary: Vocabulary) -> Counts:
-    """Weigh by sublinear TF-IDF, with rows of unit length."""
-    matrix = counts.matrix
-    values = (1 + np.log(matrix.data)) * vocabulary.rarity(counts.keys)[matrix.indices]
-    return Counts(unit_rows(refill(matrix, values)), counts.keys)
+def side_by_side(*parts: Matrix) -> Matrix:
+    """Join sparse or dense matrices of the same rows, as CSR."""
+    return sparse.hstack([sparse.csr_array(part) for part in parts], "csr", np.float32)

@@ -1,6 +1,6 @@
-"""Texts as runs of words. Whatever is done to a word is done once, to the list of distinct ones."""
+"""Texts as runs of tokens. Whatever is done to a word is done once, to the list of spellings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
@@ -8,12 +8,27 @@ from hashlib import blake2b
 import numpy as np
 import polars as pl
 
-from ..arrays import Array, Ints, Mask
+from ..arrays import Array, Ints
 
 #: Scripts written without spaces. Each character is a token, and n-grams stand in for words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[\w--[{UNSPACED}]]"
-_WORD = rf"[{UNSPACED}]|{_LETTER}+(?:'{_LETTER}+)?"
+WORD = rf"[{UNSPACED}]|{_LETTER}+(?:'{_LETTER}+)?"
+MARK = r"[^\w\s]"
+
+
+@dataclass(frozen=True)
+class Symbols:
+    """The symbols of `texts` texts, end to end.
+
+    Attributes:
+        codes: A number for each symbol that does not depend on the other texts.
+        owners: Each symbol's text, in ascending order.
+    """
+
+    codes: Array
+    owners: Ints
+    texts: int
 
 
 @dataclass(frozen=True)
@@ -32,29 +47,17 @@ class Tokens:
     texts: int
 
     @cached_property
-    def codes(self) -> Array:
-        """A number for each token that depends on its spelling alone."""
-        return hash_words(self.words)[self.places]
+    def hashes(self) -> Array:
+        """One for each of `words`."""
+        return hash_words(self.words)
 
-    def keep(self, wanted: Iterable[bool] | Mask) -> "Tokens":
+    def symbols(self) -> Symbols:
+        return Symbols(self.hashes[self.places], self.owners, self.texts)
+
+    def keep(self, wanted: Iterable[bool]) -> "Tokens":
         """Keep the tokens whose entry of `words` is wanted."""
         kept = np.fromiter(wanted, bool)[self.places]
         return replace(self, places=self.places[kept], owners=self.owners[kept])
-
-    def spell(self, start: int, length: int) -> str:
-        return " ".join(self.words[place] for place in self.places[start : start + length])
-
-
-@dataclass(frozen=True)
-class Characters:
-    """The code points of `texts` texts, end to end, laid out like `Tokens`."""
-
-    codes: Array
-    owners: Ints
-    texts: int
-
-    def spell(self, start: int, length: int) -> str:
-        return "".join(map(chr, self.codes[start : start + length]))
 
 
 def hash_words(words: Iterable[str]) -> Array:
@@ -68,20 +71,36 @@ def normalise(texts: pl.Series, lowercase: bool) -> pl.Series:
     return texts.str.to_lowercase() if lowercase else texts
 
 
-def split_words(texts: pl.Series) -> Tokens:
-    """Split into words, and marks of one character each."""
-    lists = texts.str.extract_all(rf"{_WORD}|[^\w\s]")
+def remove_words(texts: pl.Series, words: Sequence[str]) -> pl.Series:
+    """Remove whole words or phrases, in any case, and in unspaced scripts wherever they stand."""
+    if not words:
+        return texts
+    phrases = normalise(pl.Series(sorted(words, key=len, reverse=True)), lowercase=False)
+    # Fences stand in for `\b`, which sees no boundary between a Latin word and a Chinese one.
+    texts, phrases = (part.str.replace_all(WORD, "\0$0\0") for part in (texts, phrases))
+    pattern = "(?i)" + "|".join(phrases.filter(phrases != "").str.escape_regex())
+    return texts.str.replace_all(pattern, "").str.replace_all("\0", "", literal=True)
+
+
+def split(texts: pl.Series, pattern: str) -> Tokens:
+    """Take each match of a regular expression as a token."""
+    lists = texts.str.extract_all(pattern)
     tokens = lists.explode(empty_as_null=False)
     words = tokens.unique().sort()
     places = tokens.cast(pl.Enum(words)).to_physical().to_numpy()
     return Tokens(words.to_list(), places, _owners(lists.list.len()), len(texts))
 
 
-def split_characters(texts: pl.Series) -> Characters:
-    """Split into characters, with a space at either end to mark the first and last word."""
+def split_characters(texts: pl.Series) -> Symbols:
+    """Split into code points, with a space at either end to mark the first and last word."""
     padded = " " + texts + " "
     codes = np.frombuffer(padded.str.join().item().encode("utf-32-le"), "<u4")
-    return Characters(codes, _owners(padded.str.len_chars()), len(texts))
+    return Symbols(codes, _owners(padded.str.len_chars()), len(texts))
+
+
+def runs(starts: Ints, lengths: Ints) -> Ints:
+    """Join the ranges that have these starts and lengths."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
 
 
 def _owners(lengths: pl.Series) -> Ints:
