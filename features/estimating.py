@@ -104,10 +104,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"`y` is blank in {unlabelled:,} rows. Leave those rows out.")
         _warn_of(training.notices)
         self.layout_ = training.layout
-        self._events = [
-            Path(spec.path).expanduser().absolute() if is_path(spec.path) else to_frame(spec.path)
-            for spec in specs
-        ]
+        self._events = [_kept(spec.path) for spec in specs]
         return training
 
     def _task(self, y: Any) -> Task | None:
@@ -164,6 +161,14 @@ def _warn_of(notices: Iterable[Notice]) -> None:
     for notice in notices:
         if notice.prominent:
             warnings.warn(notice.text, stacklevel=2)
+
+
+def _kept(table: Any) -> Any:
+    """An event table that later edits to the user's frame, or a change of folder, leave alone."""
+    if is_path(table):
+        return Path(table).expanduser().absolute()
+    # Polars shares the memory of NumPy's columns, which pandas changes in place.
+    return to_frame(table.copy() if isinstance(table, pd.DataFrame) else table).clone()
 
 
 def _as_table(X: Any) -> Any:

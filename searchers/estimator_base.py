@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -190,7 +191,7 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
 
     def _budget(self) -> Budget:
         evaluations = self.evaluations
-        if evaluations is not None and not (evaluations >= 1 and evaluations % 1 == 0):
+        if evaluations is not None and not (isinstance(evaluations, Integral) and evaluations > 0):
             raise InputError(f"`evaluations` is {evaluations!r}. Give a whole number above zero.")
         seconds = None if self.time is None else parse_duration(self.time)
         return Budget(evaluations and int(evaluations), seconds)
