@@ -15,13 +15,13 @@ from ..target import Target
 
 #: With more classes than these add up to, scores are for groups of classes: those that leave the
 #: same remainder. Grouping by frequency would let held-out labels choose the outputs.
-MODULI = (7, 9)
+MODULI = (9, 11)
 #: The curvature of squared error that gives a number about as much smoothing as a class gets.
 REGRESSION_CURVATURE = 0.125
 
 
-def goal_names(name: str, target: Target) -> list[str]:
-    """Name the columns of `goals`."""
+def _goal_names(name: str, target: Target) -> list[str]:
+    """Name the columns of `_goals`."""
     if target.task != "multiclass":
         return [name]
     if target.width <= sum(MODULI):
@@ -29,7 +29,7 @@ def goal_names(name: str, target: Target) -> list[str]:
     return [f"{name}[class group {group + 1}]" for group in range(sum(MODULI))]
 
 
-def goals(target: Target) -> Floats:
+def _goals(target: Target) -> Floats:
     """What to predict, of shape (rows, outputs), with a bounded number of outputs."""
     if target.width <= sum(MODULI):
         return target.matrix()
@@ -57,7 +57,7 @@ class LinearScore:
     steps: int = 16
 
     def outputs(self, name: str, target: Target) -> list[str]:
-        return goal_names(name, target)
+        return _goal_names(name, target)
 
     def fit(self, matrix: Matrix, target: Target, lessons: Sequence[Ints]) -> list[Floats]:
         """Return arrays of shape (outputs, columns + 1): coefficients, then an offset."""
@@ -65,12 +65,12 @@ class LinearScore:
         weights = np.zeros((len(target), len(lessons)), np.float32)
         for lesson, rows in enumerate(lessons):
             weights[rows, lesson] = target.weights[rows] / (target.weights[rows].mean() or 1)
-        squares = (design * design).T @ weights
+        squares = _mapped(design, np.square).T @ weights
         sums = design.T @ weights
         means = sums / np.maximum(sums[-1], 1)
         logistic = target.task != "regression"
         fitted = []
-        for goal in goals(target).T:
+        for goal in _goals(target).T:
             labels, scales = _spread(goal, lessons, logistic)
             variances = np.full_like(sums, self.variance)
             if self.bayes:
@@ -102,6 +102,14 @@ def _with_intercept(matrix: Matrix) -> Matrix:
     return np.hstack([matrix, ones], dtype=np.float32)
 
 
+def _mapped(design: Matrix, function: np.ufunc) -> Matrix:
+    """Apply a function that keeps 0, without copying a sparse matrix's indices."""
+    if sparse.issparse(design):
+        values = function(design.data)
+        return sparse.csr_array((values, design.indices, design.indptr), design.shape)
+    return function(design)
+
+
 def _spread(goal: Floats, lessons: Sequence[Ints], logistic: bool) -> tuple[Floats, Floats]:
     """Give each lesson a column of its labels. Numbers are trimmed and scaled, so return scales."""
     labels = np.zeros((len(goal), len(lessons)), np.float32)
@@ -119,7 +127,7 @@ def _spread(goal: Floats, lessons: Sequence[Ints], logistic: bool) -> tuple[Floa
 
 def _log_ratios(design: Matrix, positive: Matrix, weights: Floats) -> Floats:
     """How much commoner each column is in positive rows, with one row's worth of smoothing."""
-    present = (design > 0).astype(np.float32)
+    present = _mapped(design, np.sign)
     counts = [present.T @ (weights * side) + 1 for side in (positive, 1 - positive)]
     shares = [count / count.sum(axis=0) for count in counts]
     return np.asarray(np.log(shares[0] / shares[1]), np.float32)

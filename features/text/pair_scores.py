@@ -6,75 +6,71 @@ import numpy as np
 
 from ..arrays import Floats, Matrix
 from ..encoders.linear import LinearScore
-from ..family import Evidence
+from ..family import Encoder, Evidence
 from .alignment import align, single_words
-from .corpus import Corpus
+from .corpus import Corpus, Terms
 from .grams import Bag, side_by_side, unit_rows
 from .neighbours import SharedTermMean
 from .pairs import agreements, overlaps, short_grams
 from .scores import SCORE
 from .sources import over
 
+#: Each score's description, and its encoder.
+SCORES: dict[str, tuple[str, Encoder]] = {
+    "gram_score": ("A linear score over shared and unshared character n-grams", SCORE),
+    "product_score": ("A linear score over the words in both texts", SCORE),
+    "difference_score": ("A linear score over the words in one text alone", SCORE),
+    "subject_score": ("A linear score over the word n-grams of either text", SCORE),
+    "neighbour_mean": ("The mean target of pairs with the same rare words", SharedTermMean()),
+    "swap_score": ("A linear score over which word stands in for which", SCORE),
+    "pattern_score": ("A linear score over where the texts match and differ", SCORE),
+    "pair_score": ("One linear score over words, patterns and overlaps", LinearScore(2)),
+}
+
 
 @over("pairs")
 def pair_scores(corpus: Corpus) -> Iterator[Evidence]:
-    for key, about, matrix, *rest in _evidence(corpus):
+    """Each matrix is scaled so that its usual row is of about unit length."""
+
+    def score(key: str, matrix: Matrix, terms: Terms | None = None) -> Iterator[Evidence]:
+        about, encoder = SCORES[key]
         if matrix.shape[1]:
-            yield Evidence(f"{key}({corpus.name})", f"For {corpus.name}: {about}", matrix, *rest)
+            name = corpus.name
+            yield Evidence(f"{key}({name})", f"{about}, for {name}", matrix, encoder, terms)
 
-
-def _evidence(corpus: Corpus) -> Iterator[tuple]:
+    yield from score("gram_score", side_by_side(*_compare(corpus, corpus.shared(short_grams), 0.1)))
     words = corpus.shared(single_words)
     terms = corpus.spell(corpus.words(), words.vocabulary.keys)
-    product, difference = _compare(corpus, words)
-    yield "product_score", "a linear score over the words in both", product * 0.3, SCORE, terms
-    yield (
-        "difference_score",
-        "a linear score over the words in one alone",
-        difference * 0.3,
-        SCORE,
-        terms,
-    )
-    grams = side_by_side(*_compare(corpus, corpus.shared(short_grams)))
-    grams.data *= 0.1
-    yield "gram_score", "a linear score over shared and unshared character n-grams", grams, SCORE
-    del grams
-
-    subject = corpus.bag("word grams", corpus.words().symbols(), corpus.word_grams)
-    subject = unit_rows(corpus.by_row(subject.vectors()))
-    yield "subject_score", "a linear score over the word n-grams of either text", subject, SCORE
-    yield (
-        "neighbour_mean",
-        "the mean target of pairs with the same rare words",
-        subject,
-        SharedTermMean(),
-    )
-
-    alignment = corpus.shared(align)
-    swaps = corpus.bag("swaps", alignment.swaps()).vectors()
-    yield "swap_score", "a linear score over which word stands in for which", swaps, SCORE
-    patterns = corpus.bag("patterns", alignment.patterns(), range(1, 4))
-    patterns = patterns.known(unit_rows(patterns.presence()))
-    rows = len(corpus.sides[0])
-    patterns = (patterns[:rows] + patterns[rows:]) * 0.7
-    yield "pattern_score", "a linear score over where the texts match and differ", patterns, SCORE
-    whole = side_by_side(
-        product * 0.25, difference * 0.25, subject, swaps, patterns * 0.5, _measures(corpus)
-    )
-    del subject, swaps, patterns
-    yield (
-        "pair_score",
-        "one linear score over words, patterns and overlaps",
-        whole,
-        LinearScore(2, steps=16),
-    )
+    product, difference = _compare(corpus, words, 0.3)
+    yield from score("product_score", product, terms)
+    yield from score("difference_score", difference, terms)
+    subject = _subject(corpus)
+    yield from score("subject_score", subject)
+    yield from score("neighbour_mean", subject)
+    swaps = corpus.bag("swaps", corpus.shared(align).swaps()).vectors()
+    yield from score("swap_score", swaps)
+    patterns = _patterns(corpus)
+    yield from score("pattern_score", patterns)
+    parts = product, difference, subject, swaps, patterns
+    yield from score("pair_score", side_by_side(*parts, _measures(corpus)))
 
 
-def _compare(corpus: Corpus, bag: Bag) -> tuple[Matrix, Matrix]:
+def _subject(corpus: Corpus) -> Matrix:
+    bag = corpus.bag("word grams", corpus.words().symbols(), corpus.word_grams)
+    return unit_rows(corpus.by_row(bag.vectors()))
+
+
+def _patterns(corpus: Corpus) -> Matrix:
+    bag = corpus.bag("patterns", corpus.shared(align).patterns(), range(1, 4))
+    sides, rows = bag.known(unit_rows(bag.presence())), len(corpus.sides[0])
+    return (sides[:rows] + sides[rows:]) * 0.6
+
+
+def _compare(corpus: Corpus, bag: Bag, scale: float) -> tuple[Matrix, Matrix]:
     """The product and the absolute difference of the two texts' presence vectors."""
     presence = bag.known(bag.presence())
     first, second = presence[corpus.sides[0]], presence[corpus.sides[1]]
-    return first * second, abs(first - second)
+    return first * second * scale, abs(first - second) * scale
 
 
 def _measures(corpus: Corpus) -> Floats:

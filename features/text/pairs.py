@@ -23,7 +23,7 @@ DETAILS = {
     "|为什么|什么|怎么|如何|哪|谁|多少|なぜ|どう|どこ|いつ|何|誰",
 }
 _NEGATION = r"(?i)\b(?:not?|never|without|none|nor|neither|cannot)\b|n't\b|[不没无未]|ない|ません"
-#: A capitalised word that follows another word, and so does not start a sentence.
+#: A name is a capitalised word that does not start a sentence.
 _NAME = r"\p{Lu}\w+"
 _SENTENCE_START = r"(?:^|[.?!]\s)\W*\w+"
 FUZZY = {

@@ -9,7 +9,7 @@ import polars as pl
 from ..arrays import Floats, Matrix
 from ..dataset import Dataset
 from ..encoders.linear import LinearScore
-from ..family import Evidence, Memory
+from ..family import Column, Evidence, Finding, Memory
 from ..notices import Notice
 from ..target import Target
 from .corpus import Corpus
@@ -41,7 +41,7 @@ class TwoSidedScore(LinearScore):
         return np.hstack([super().apply(state, matrix), sides])
 
 
-def word_bag(corpus: Corpus) -> Bag:
+def _word_bag(corpus: Corpus) -> Bag:
     return corpus.bag("tokens", corpus.tokens().symbols(), corpus.word_grams)
 
 
@@ -51,11 +51,11 @@ def _character_bag(corpus: Corpus) -> Bag:
     return corpus.character_bag(range(min(shortest, longest), longest + 1))
 
 
-def text_scores(data: Dataset, memory: Memory) -> Iterator[Evidence | Notice]:
-    yield from _joined_scores(data, memory)  # type: ignore[misc]
+def text_scores(data: Dataset, memory: Memory) -> Iterator[Column | Evidence | Notice | Finding]:
+    yield from _joined_scores(data, memory)
     singles = sources(data, memory).singles
     for corpus in singles[:MAX_SINGLES] if len(singles) > 1 else ():
-        yield from _plain_scores(corpus, word_bag(corpus), _character_bag(corpus))
+        yield from _plain_scores(corpus, _word_bag(corpus), _character_bag(corpus))
 
 
 def _plain_scores(corpus: Corpus, words: Bag, characters: Bag) -> Iterator[Evidence]:
@@ -70,12 +70,12 @@ def _plain_scores(corpus: Corpus, words: Bag, characters: Bag) -> Iterator[Evide
 @over("joined")
 def _joined_scores(corpus: Corpus) -> Iterator[Evidence]:
     name, characters = corpus.name, corpus.shared(_character_bag)
-    yield from _plain_scores(corpus, corpus.shared(word_bag), characters)
+    yield from _plain_scores(corpus, corpus.shared(_word_bag), characters)
     words = corpus.bag("single tokens", corpus.tokens().symbols())
     about = "A linear score, weighted by naive Bayes, over the"
     if len(words.vocabulary.keys):
-        matrix = words.known(unit_rows(words.presence()))
-        encoder = LinearScore(8, bayes=True, steps=SCORE.steps)
+        matrix = words.known(unit_rows(words.counts.matrix.sqrt()))
+        encoder = LinearScore(6, bayes=True, steps=SCORE.steps)
         yield Evidence(f"word_bayes({name})", f"{about} words of {name}", matrix, encoder)
     if len(characters.vocabulary.keys):
         yield Evidence(
@@ -96,7 +96,7 @@ def _pivoted(bag: Bag) -> Matrix:
 def text_context(data: Dataset, memory: Memory) -> Iterator[Evidence]:
     """Score text beside the other columns, so that words are not spent on what those tell."""
     for corpus in sources(data, memory).joined:
-        bags = corpus.shared(word_bag), corpus.shared(_character_bag)
+        bags = corpus.shared(_word_bag), corpus.shared(_character_bag)
         parts = [bag.vectors() * 0.7 for bag in bags]
         if "text_sentiment" in memory.settings.families():
             parts.append(corpus.shared(sentiments) * 0.7)

@@ -13,7 +13,7 @@ from ..arrays import Floats, Ints, Matrix
 from ..encoders.means import TargetMean, one_hot
 from ..family import Column, Evidence
 from .corpus import Corpus, Terms
-from .grams import Bag, refill, row_sums
+from .grams import refill, row_sums
 from .sources import over
 
 #: Themes are fitted on so many texts at most, over so many of the most frequent terms.
@@ -42,7 +42,7 @@ class Frequent:
 
 def _frequent(corpus: Corpus) -> Frequent:
     content = corpus.content()
-    bag: Bag = corpus.bag("content", content.symbols(), corpus.word_grams)
+    bag = corpus.bag("content", content.symbols(), corpus.word_grams)
     order = np.argsort(-bag.vocabulary.frequencies, kind="stable")[:MAX_TERMS]
     terms = corpus.spell(content, bag.vocabulary.keys[order])
     return Frequent(bag.known(bag.counts.matrix)[:, order], bag.vectors()[:, order], terms)

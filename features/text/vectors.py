@@ -11,7 +11,7 @@ from ..encoders.linear import LinearScore
 from ..errors import InputError
 from ..family import Column, Evidence
 from .corpus import Corpus
-from .grams import Bag, Counts, find, refill, row_sums, word_keys
+from .grams import Bag, find, refill, row_sums, word_keys
 from .pairs import measure
 from .sources import over
 from .themes import leading_axes, thin
@@ -90,8 +90,7 @@ def _read_file(corpus: Corpus, path: Path) -> WordVectors:
 
 def _pool(bag: Bag, table: WordVectors) -> Floats:
     """Each text's mean word vector, weighted by TF-IDF."""
-    counts: Counts = bag.counts
-    places = find(table.keys, counts.keys)
+    places = find(table.keys, bag.counts.keys)
     vectors = table.vectors[places].astype(np.float32) * (places >= 0)[:, None]
     return _unit(bag.tfidf() @ vectors)
 
