@@ -31,6 +31,10 @@ class Terms(NamedTuple):
     raising: dict[str, float]
     lowering: dict[str, float]
 
+    @property
+    def greatest(self) -> float:
+        return max(map(abs, [*self.raising.values(), *self.lowering.values()]))
+
 
 class Shift(NamedTuple):
     feature: str

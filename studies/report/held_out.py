@@ -27,9 +27,12 @@ class Confusion(NamedTuple):
 
 
 class ClassErrors(NamedTuple):
+    """`by_fold` tells that the table used each fold's own threshold, and not the model's."""
+
     roc: Plot
     calibration: Plot
     confusion: Confusion
+    by_fold: bool
 
 
 class NumberErrors(NamedTuple):
@@ -44,15 +47,19 @@ class NumberErrors(NamedTuple):
 def class_errors(model: Model) -> ClassErrors:
     found = model.assessment
     rows = np.flatnonzero(found.folds.counted())
-    decided = decide(found.held_out, found.thresholds)[rows]
+    # Folds choose thresholds only for a metric of labels, whose estimate the table then matches.
+    by_fold = bool((found.thresholds != 0.5).any())
+    threshold = found.thresholds if by_fold else found.threshold
+    decided = decide(found.held_out, threshold, found.class_weights)[rows]
     sizes = np.bincount(found.target.values[rows], minlength=len(model.labels))
     shown = np.sort(np.argsort(-sizes, kind="stable")[:SHOWN])
     labels = [str(label) for label in model.labels]
     kept, sample = thin(found.target, rows)
     return ClassErrors(
         _roc(sample, found.held_out[kept], shown if model.task == "multiclass" else np.array([1])),
-        _calibration(sample, found.held_out[kept], model.units.class_weights),
+        _calibration(sample, found.held_out[kept], found.class_weights),
         _confusion(found.target.values[rows], decided, labels, shown),
+        by_fold,
     )
 
 

@@ -14,7 +14,7 @@ from .curves import thin
 
 #: Each metric's name in a sentence, and what it measures.
 WORDS = {
-    "auc": ("AUC", "the chance that a row of a class is ranked above a row that is not of it"),
+    "auc": ("AUC", "the chance that a row with a given label is ranked above a row without it"),
     "average_precision": ("average precision", "how pure the top of the ranking is"),
     "logloss": ("log loss", "a penalty for giving the true label a low probability"),
     "accuracy": ("accuracy", "the share of rows that get the right label"),
@@ -31,7 +31,7 @@ class Overview(NamedTuple):
     """Held-out scores.
 
     Attributes:
-        guess: The score of predicting the same for every row; None for a user's metric.
+        guess: The best score of predicting the same for every row; None for a user's metric.
         beats_guess: Whether the whole interval is better than that.
     """
 
@@ -71,12 +71,14 @@ def _guess(model: Model) -> float | None:
     rows = np.flatnonzero(found.folds.counted())
     if model.task == "regression":
         target = found.target.take(rows)
-        mean = model.units.restore(_mean(model.units.scale(target)))
+        guesses = [model.units.restore(_mean(model.units.scale(target))), np.median(target.values)]
     else:
         # A row for each class, with all of its weight, scores a constant exactly.
         target = thin(found.target, rows, most=0)[1]
-        mean = _mean(target)
-    return metric.score(target, np.tile(mean, (len(target), 1)))
+        # Calling every row positive is the best guess for F1.
+        guesses = [_mean(target), *([1.0] if model.task == "binary" else [])]
+    values = [metric.score(target, np.tile(guess, (len(target), 1))) for guess in guesses]
+    return max(values) if metric.greater_is_better else min(values)
 
 
 def _mean(target: Target) -> Floats:
