@@ -175,8 +175,8 @@ class Log:
         """The candidates that the options leave room for, each with its level of detail."""
         detailed = self.share(self.options.detailed_columns)
         return [
-            subject._replace(detail=min(self.detail, FULL if place < detailed else BRIEF))
-            for place, subject in enumerate(self.candidates[: self.share(self.options.max_columns)])
+            each._replace(detail=min(self.detail, each.detail, FULL if at < detailed else BRIEF))
+            for at, each in enumerate(self.candidates[: self.share(self.options.max_columns)])
         ]
 
     def viewed(self, *views: str, detail: int = SINGLE) -> list[Subject]:

@@ -22,7 +22,7 @@ NUMBERS: Glossary = {
     "mean": (SINGLE, "Mean of {}"),
     "sum": (FULL, "Sum of {}"),
     "std": (BRIEF, "Standard deviation of {}"),
-    "min": (FULL, "Least of {}"),
+    "min": (BRIEF, "Least of {}"),
     "q25": (FULL, "Lower quartile of {}"),
     "median": (FULL, "Median of {}"),
     "q75": (FULL, "Upper quartile of {}"),

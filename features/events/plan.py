@@ -15,16 +15,18 @@ from ..dataset import Events
 #: for tables with one event a row, where most statistics would repeat each other.
 SINGLE, BRIEF, FULL = range(3)
 
-#: The ways to read a column, with the name of the result. The first four give numbers.
+#: The ways to read a column, with the name of the result. The first five give numbers.
 VIEWS = {
     "number": "{}",
+    "date": "{}",
     "length": "length({})",
     "lead": "lead({})",
     "suffix": "suffix({})",
     "category": "{}",
     "words": "words({})",
 }
-NUMERIC_VIEWS = ("number", "length", "lead", "suffix")
+NUMERIC_VIEWS = ("number", "date", "length", "lead", "suffix")
+_MINOR_VIEWS = ("date", "length", "suffix")
 SUFFIX = r"^\D+(\d{1,9})$"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
 
@@ -36,7 +38,7 @@ class Subject(NamedTuple):
     view: str
     filled: int
     distinct: int
-    detail: int = FULL
+    detail: int
 
 
 def find_subjects(
@@ -57,7 +59,10 @@ def find_subjects(
         if distinct + (filled < len(seen)) < 2:
             continue
         views = _views(events, column, seen, filled, distinct, absolute)
-        subjects = [Subject(column, view, filled, distinct) for view in views]
+        subjects = [
+            Subject(column, view, filled, distinct, BRIEF if view in _MINOR_VIEWS else FULL)
+            for view in views
+        ]
         plain.setdefault(kind, []).extend(subjects[:1])
         derived += subjects[1:]
     # Kinds take turns, so that hundreds of numbers do not crowd out one category.
@@ -80,7 +85,7 @@ def _views(
         case "datetime" if events.times is not None and events.times.dtype.is_temporal():
             yield "lead"
         case "datetime" if absolute:
-            yield "number"
+            yield "date"
         case "number":
             values = events[column].gather(seen)
             whole = bool((values == values.round()).all())
