@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .charts import Plot, Score, Scores, Series, axis, scores, strokes
+from .charts import Plot, Series, axis, strokes
 from .dossier import Dossier, Trace
 from .excerpts import some_of
 
 LOSS = "Search's own error (optimistic)"
 DRAWN_CHAINS = 40
-KINDS = ("Chains without the summary", "Chains with it", "Optuna")
+KINDS = ("Chains without the summary", "Chains with the summary", "Optuna")
 
 
 class Search(NamedTuple):
@@ -18,7 +18,7 @@ class Search(NamedTuple):
 
     progress: Plot
     chains: Plot | None
-    sizes: Scores
+    sizes: Plot
 
 
 def search(dossier: Dossier) -> Search | None:
@@ -60,10 +60,13 @@ def _chains(traces: list[Trace]) -> Plot | None:
     return Plot(axis(steps, "Step in the chain", 0.01, whole=True), axis(losses, LOSS), series)
 
 
-def _sizes(traces: list[Trace]) -> Scores:
-    rows = []
-    for size in sorted({trace.size for trace in traces}):
-        losses = [trace.loss for trace in traces if trace.size == size]
-        low, middle, high = np.quantile(losses, [0.25, 0.5, 0.75])
-        rows.append(Score(f"Size {size}", middle, (low, high)))
-    return scores(rows, f"{LOSS}, lower is better")
+def _sizes(traces: list[Trace]) -> Plot:
+    """The kinds are kept apart, as the summary moves a loss more than the size does."""
+    series = []
+    for kind, own in _by_kind(traces).items():
+        sizes, losses = np.array([(trace.size, trace.loss) for trace in own]).T
+        medians = [np.median(losses[sizes == size]) for size in np.unique(sizes)]
+        series.append(Series("specks", sizes, losses, kind))
+        series.append(Series("line", np.unique(sizes), medians, kind, KINDS[kind]))
+    x = axis([trace.size for trace in traces], "Features in the subset", whole=True)
+    return Plot(x, axis([trace.loss for trace in traces], LOSS), series)

@@ -138,6 +138,10 @@ def test_the_search_s_pictures_follow_its_record(binary):
     assert (best.x[-1], best.y[-1]) == (len(record), record["loss"].min())
     drawn = np.concatenate([series.y for series in pictures.chains.series])
     assert sorted(drawn[~np.isnan(drawn)]) == sorted(record.filter("accepted")["loss"])
+    specks = [one for one in pictures.sizes.series if one.kind == "specks"]
+    by_size = [point for one in specks for point in zip(one.x, one.y, strict=True)]
+    leaders = record.sort("loss").unique("unit", keep="first")
+    assert sorted(by_size) == sorted(leaders.select("size", "loss").rows())
 
 
 def test_the_shift_is_the_kolmogorov_smirnov_distance(regression):
