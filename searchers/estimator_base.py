@@ -197,9 +197,10 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         return Budget(evaluations and int(evaluations), seconds)
 
     def _url(self) -> str | None:
-        if self.storage is None or "://" in str(self.storage):
-            return self.storage and str(self.storage)
-        return f"sqlite:///{Path(self.storage).expanduser()}"
+        if self.storage is None:
+            return None
+        given = str(self.storage)
+        return given if "://" in given else f"sqlite:///{Path(given).expanduser()}"
 
 
 def _study_name(problem: Problem, settings: Settings) -> str:

@@ -44,9 +44,11 @@ def select(sample: Sample, columns: Ints) -> Sample:
 class Judge:
     """Returns losses as a share of that of predicting the mean, and NaN where a learner fails."""
 
-    def __init__(self, arena: Arena, anchored: bool, rows: int, seed: int) -> None:
+    def __init__(self, arena: Arena, anchored: bool, rows: int, seed: int, blocks: int = 0) -> None:
+        """`blocks` is how many of the inner blocks are scored; 0 is all."""
         self.arena, self.seed = arena, seed
-        self.sample = replace(arena.sample(anchored).bounded(rows, seed), effort=EFFORT)
+        sample = arena.sample(anchored).bounded(rows, seed)
+        self.sample = replace(sample, scored=sample.scored[-blocks:], effort=EFFORT)
         self.scored = self.sample.is_scored()
         self.target = self.sample.target.take(self.scored)
         self.spread = spread(self.target)

@@ -4,7 +4,8 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import optuna
@@ -13,6 +14,7 @@ from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
 from .errors import StorageError
+from .trial_tables import append_trials, system_attributes
 from .units import Evaluation, Unit
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 BEST_KEPT = 10
 _DISTRIBUTIONS: dict[str, optuna.distributions.BaseDistribution] = {
     "searcher": CategoricalDistribution(["annealing", "optuna"]),
-    "size": IntDistribution(1, 1_000_000),
+    "size": IntDistribution(1, 1000),
     "summary": CategoricalDistribution([False, True]),
 }
 _ABOUT = (
@@ -70,8 +72,7 @@ class Ledger:
     def __init__(self, url: str | None, name: str, create: bool = False) -> None:
         self.url, self.name = url, name
         self._totals: Totals | None = None
-        self._units: dict[int, Unit] | None = None
-        self._published: set[tuple[int, int]] | None = None
+        self._units: dict[int, Unit] | None = None if url else {}
         with self._guard():
             self.storage = (
                 optuna.storages.RDBStorage(url) if url else optuna.storages.InMemoryStorage()
@@ -87,7 +88,10 @@ class Ledger:
                 self.study.set_user_attr("about", _ABOUT)
 
     def add(self, unit: Unit, names: Sequence[str]) -> None:
-        """Store a unit. Its own record comes last and is atomic, so that it is whole or absent."""
+        """Store a unit, whole or not at all.
+
+        Optuna's own trials go to a companion study, for Optuna's plots and importances.
+        """
         best, totals = unit.best(), self.summary()
         leader = best and {
             "learner": best.learner,
@@ -109,11 +113,15 @@ class Ledger:
             distributions=_DISTRIBUTIONS if best else None,
             user_attrs={key: value for key, value in shown.items() if key != "loss"},
             # Running totals let `summary` read the last trial alone.
-            system_attrs={"covey": {"unit": _pack(unit), "totals": asdict(totals)}},
+            system_attrs={"covey:unit": _pack(unit), "covey:totals": vars(totals)},
         )
+        for own, evaluation in zip(unit.trials, unit.evaluations, strict=False):
+            features = [names[feature] for feature in evaluation.subset]
+            own.user_attrs = {"unit": unit.number, "fold": unit.fold, "features": features}
+            own.system_attrs = {}
         with self._guard():
-            self._publish(unit, names)
-            self.study.add_trial(trial)
+            batches = {self._companion: unit.trials} if unit.trials else {}
+            self._append({**batches, self.study: [trial]})
         self._totals = totals
         if self._units is not None:
             self._units[unit.number] = replace(unit, trials=[])
@@ -121,21 +129,11 @@ class Ledger:
     def units(self) -> list[Unit]:
         """Every stored unit, by number. A write that landed twice counts once."""
         if self._units is None:
-            with self._guard():
-                records = [trial.system_attrs.get("covey") for trial in self._trials(self.name)]
-            self._units = {r["unit"]["number"]: _unpack(r["unit"]) for r in records if r}
+            self._units = {r["number"]: _unpack(r) for r in self._records("covey:unit")}
         return [self._units[number] for number in sorted(self._units)]
 
     def summary(self) -> Totals:
-        if self._totals is not None:
-            return self._totals
-        with self._guard():
-            study = self.storage.get_study_id_from_name(self.name)
-            for number in reversed(range(self.storage.get_n_trials(study))):
-                trial = self.storage.get_trial_id_from_study_id_trial_number(study, number)
-                if record := self.storage.get_trial_system_attrs(trial).get("covey"):
-                    return Totals(**record["totals"])
-        return Totals()
+        return self._totals or Totals(**next(iter(self._records("covey:totals", 1)), {}))
 
     def frame(self, names: Sequence[str]) -> "pl.DataFrame":
         """One row for each evaluation. `accepted` marks the steps that a chain took."""
@@ -161,22 +159,24 @@ class Ledger:
         if isinstance(self.storage, optuna.storages.RDBStorage):
             self.storage.engine.dispose()
 
-    def _publish(self, unit: Unit, names: Sequence[str]) -> None:
-        """Copy a unit's Optuna trials to a companion study, for Optuna's plots and importances."""
-        if not unit.trials:
-            return
-        companion = self._open(f"{self.name}-trials")
-        if self._published is None:
-            stored = self._trials(companion.study_name)
-            self._published = {tuple(trial.user_attrs["about"]["unit"]) for trial in stored}
-        for trial, evaluation in zip(unit.trials, unit.evaluations, strict=True):
-            if (unit.number, trial.number) not in self._published:
-                features = [names[feature] for feature in evaluation.subset]
-                trial.user_attrs = {
-                    "about": {"unit": [unit.number, trial.number], "features": features}
-                }
-                trial.system_attrs = {}
-                companion.add_trial(trial)
+    @cached_property
+    def _companion(self) -> optuna.Study:
+        return self._open(f"{self.name}-trials")
+
+    def _append(self, batches: dict[optuna.Study, list[FrozenTrial]]) -> None:
+        if isinstance(self.storage, optuna.storages.RDBStorage):
+            by_id = {study._study_id: trials for study, trials in batches.items()}
+            append_trials(self.storage.engine, by_id)
+        else:
+            for study, trials in batches.items():
+                study.add_trials(trials)
+
+    def _records(self, key: str, most: int | None = None) -> list[Any]:
+        """What earlier runs stored, the newest first. Memory has seen no earlier run."""
+        if not isinstance(self.storage, optuna.storages.RDBStorage):
+            return []
+        with self._guard():
+            return system_attributes(self.storage.engine, self.study._study_id, key, most)
 
     def _open(self, name: str) -> optuna.Study:
         sampler = optuna.samplers.RandomSampler()
@@ -184,9 +184,6 @@ class Ledger:
             return optuna.load_study(study_name=name, storage=self.storage, sampler=sampler)
         with quiet_optuna():
             return optuna.create_study(study_name=name, storage=self.storage, sampler=sampler)
-
-    def _trials(self, name: str) -> list[FrozenTrial]:
-        return self.storage.get_all_trials(self.storage.get_study_id_from_name(name), False)
 
     def _where(self) -> str:
         return f"The storage {_hide_passwords(self.url or 'in memory')}"

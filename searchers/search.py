@@ -20,7 +20,7 @@ SEARCHERS: dict[str, Callable[[Arena, Ticket, SearchSettings], Unit]] = {
     "annealing": run_chain,
     "optuna": run_trials,
 }
-TRIALS = 24
+TRIALS = 20
 #: Beside annealing, Optuna takes every so many rounds of the folds, from its first.
 OPTUNA_FIRST, OPTUNA_EVERY = 8, 40
 

@@ -41,7 +41,7 @@ class SearchSettings(Options):
     """
 
     searchers: list[Literal["annealing", "optuna"]] = Field(["annealing", "optuna"], min_length=1)
-    sizes: list[PositiveInt] = Field([6, 9, 12, 15, 18], min_length=1)
+    sizes: list[Annotated[int, Field(ge=1, le=1000)]] = Field([6, 9, 12, 15, 18], min_length=1)
     replacement: bool = True
     seed: int = Field(0, ge=0)
     learners: list[Any] = Field(["forest", "xgboost", "kernel_ridge", "linear"], min_length=1)

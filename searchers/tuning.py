@@ -18,8 +18,8 @@ from .units import Evaluation, Subset, Ticket, Unit
 
 #: The features that a trial chooses among. A sampler slows with every parameter.
 SHORT_LIST = 20
-#: Trials are many times dearer than a chain's steps, so they score on fewer rows.
-TRIAL_ROWS = 1000
+#: Trials are many times dearer than a chain's steps, so they use fewer rows and score fewer blocks.
+TRIAL_ROWS, TRIAL_BLOCKS = 1000, 2
 
 
 def run_trials(arena: Arena, ticket: Ticket, settings: SearchSettings) -> Unit:
@@ -27,7 +27,10 @@ def run_trials(arena: Arena, ticket: Ticket, settings: SearchSettings) -> Unit:
     deadline = time.monotonic() + ticket.seconds
     space, learners = Space(arena, settings), resolve_learners(settings.learners)
     rows = min(ticket.rows, TRIAL_ROWS)
-    judges = {kind: Judge(arena, kind, rows, seed) for kind in {False, space.summary is not None}}
+    judges = {
+        kind: Judge(arena, kind, rows, seed, TRIAL_BLOCKS)
+        for kind in {False, space.summary is not None}
+    }
     with quiet_optuna():
         study = optuna.create_study(sampler=make_sampler(settings.sampler, seed))
     evaluations, failures = [], 0

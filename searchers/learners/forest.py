@@ -37,11 +37,11 @@ class Forest(Learner):
     name = "forest"
 
     def suggest(self, trial: Chooser) -> Params:
-        return {
-            "leaf": trial.suggest_int("forest.leaf", 1, 8, log=True),
-            "share": trial.suggest_float("forest.share", 0.2, 0.6),
-            "random_cuts": trial.suggest_categorical("forest.random_cuts", (False, True)),
-        }
+        leaf = trial.suggest_int("forest.leaf", 1, 8, log=True)
+        share = trial.suggest_float("forest.share", 0.2, 0.5)
+        # One random cut for each slot needs more slots to find as good a split.
+        random_cuts = trial.suggest_categorical("forest.random_cuts", (False, True))
+        return {"leaf": leaf, "share": share * (1 + random_cuts), "random_cuts": random_cuts}
 
     def fit(self, sample: Sample, params: Params, seed: int) -> ForestState:
         return self.grow(sample, params, seed)[0]
