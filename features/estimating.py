@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from joblib import effective_n_jobs
 from pydantic import ValidationError
 from sklearn.base import BaseEstimator
@@ -76,7 +77,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _check_training(self, X: Any, y: Any, groups: Any) -> tuple[Any, Any, Array | None]:
         """Check the shapes, and number the groups. A blank group is shared with no other row."""
         # A fit that fails half way must not leave an earlier model beside a new layout.
-        vars(self).pop("notices_", None)
+        self.__dict__.pop("notices_", None)
         X = _as_table(X)
         validate_data(self, X, y, skip_check_array=True)
         if y is not None:
@@ -94,7 +95,10 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         """Decide how the tables are read, and keep the event tables for later rows."""
         for key in set(self.data or ()).intersection(_ARGUMENTS):
             raise InputError(f"`data` takes no {key!r} in Python. Use `{_ARGUMENTS[key]}`.")
-        data = checked(DataSpec, {"task": self._task(y), **(self.data or {}), "train": X})
+        given = {**(self.data or {}), "train": X}
+        if (task := self._task(y)) and given.setdefault("task", task) != task:
+            raise InputError(f"The task of this estimator and `y` is {task}. Remove `task`.")
+        data = checked(DataSpec, given)
         specs = _specs(events, EventSpec)
         weights = None if weights is None else np.asarray(weights)
         training = load_training(
@@ -172,13 +176,18 @@ def _kept(table: Any) -> Any:
 
 
 def _as_table(X: Any) -> Any:
+    if isinstance(X, pl.LazyFrame):
+        return X.collect()
     if hasattr(X, "columns"):
         return X
     return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
 
 
 def _per_row(name: str, values: Any, X: Any) -> Array:
-    column: Array = column_or_1d(values, input_name=name, warn=True)
+    if isinstance(values, str):
+        raise InputError(f"`{name}` takes the values of a column, not its name, {values!r}.")
+    # scikit-learn's own conversion turns pandas' nullable integers and booleans into floats.
+    column: Array = column_or_1d(np.asarray(values), input_name=name, warn=True)
     if len(column) != X.shape[0]:
         raise InputError(
             f"`{name}` has {len(column):,} values, and X has {X.shape[0]:,} rows. "

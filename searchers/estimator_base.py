@@ -181,6 +181,9 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
     def _settings(self, with_folds: bool) -> Settings:
         given = self.get_params(deep=False) | {"random_state": self._seed()}
         given["cv"] = self.cv if with_folds else None
+        for name in ("sizes", "learners", "searchers"):
+            if not isinstance(given[name], list | tuple | range | np.ndarray | None):
+                given[name] = [given[name]]
         tables = {table: dict(given[table] or {}) for table in Settings.model_fields}
         for name, (table, key) in SETTINGS.items():
             if key in tables[table] and name in given:

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils import estimator_checks
 
 from covey.features import FeatureBank, InputError
 from covey.features.tables.loading import load_training
@@ -28,11 +28,24 @@ EXEMPT = {
 
 # Several checks make the label from one column, which is reported as a leak.
 @pytest.mark.filterwarnings("ignore:Possible leak")
-@parametrize_with_checks(
+@estimator_checks.parametrize_with_checks(
     [FeatureBank(n_jobs=1)], expected_failed_checks=lambda _: EXEMPT, xfail_strict=True
 )
 def test_scikit_learn_check(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_get_feature_names_out_error,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_set_output_transform_pandas,
+        estimator_checks.check_set_output_transform_polars,
+    ],
+)
+def test_scikit_learn_check_of_names(check):
+    check("FeatureBank", FeatureBank(n_jobs=1))
 
 
 @pytest.fixture(scope="module")

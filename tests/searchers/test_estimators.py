@@ -249,6 +249,8 @@ def test_a_leak_is_a_warning():
         ({"search": {"seed": 3}}, {}, "Use `random_state`"),
         ({"data": {"target": "x0"}}, {}, "Use `y`"),
         ({"class_weight": {5: 2}}, {}, "names no label"),
+        ({"data": {"task": "regression"}}, {}, "Remove `task`"),
+        ({}, {"groups": "x0"}, "not its name"),
         ({}, {"groups": [1, 2]}, "`groups` has 2 values"),
         ({}, {"y": [None, "a", "b"] * 40}, "missing in 40 rows"),
         ({}, {"y": np.linspace(0, 1, 120)}, "Use SubsetEnsembleRegressor"),
@@ -265,6 +267,17 @@ def test_numpy_values_serve_as_parameters():
     params = {"sizes": np.array([2, 3]), "members": np.int64(3), "random_state": np.int64(1)}
     model = estimator(evaluations=np.int64(4), cv=np.int64(2), **params).fit(*flat())
     assert len(model.members_) == 3
+
+
+def test_one_value_serves_for_a_list():
+    model = estimator(sizes=3, learners="forest", searchers="optuna").fit(*flat())
+    assert {(member.learner, len(member.features)) for member in model.members_} == {("forest", 3)}
+
+
+def test_lazy_frames_and_nullable_labels_keep_their_types():
+    X, y = flat()
+    lazy = pl.LazyFrame(X)
+    assert estimator().fit(lazy, pd.Series(y > 0, dtype="boolean")).predict(lazy).dtype == bool
 
 
 def test_a_failed_fit_leaves_no_model_behind():

@@ -132,6 +132,7 @@ def test_exact_copies_do_not_inflate_the_estimate():
     assert estimator("binary", FOREST).fit(X, y).estimate_ < 0.68
 
 
+@pytest.mark.filterwarnings("ignore:Possible leak")
 def test_rows_of_one_entity_do_not_inflate_the_estimate():
     data, people = shop(60), np.repeat(np.arange(60), 5)
     X = data.customers[["customer"]].iloc[people].assign(noise=flat(rows=300)[0][:, 0])

@@ -97,13 +97,24 @@ def test_the_same_fit_resumes_and_other_data_never_mixes_in(url, tmp_path):
     assert len(names) == 6
 
 
-def test_a_larger_budget_goes_on_from_the_stored_subsets(url):
-    # The bank is wider than the short list, which another budget draws up differently.
+def test_a_larger_budget_goes_on_from_the_stored_work(url):
+    X, y = flat()
+    model = estimator(evaluations=8, storage=url)
+    before = model.fit(X, y).evaluations_
+    after = model.set_params(evaluations=20).fit(X, y).evaluations_
+    assert len(after) == 20
+    pd.testing.assert_frame_equal(after[:8], before)
+
+
+def test_a_stored_subset_keeps_features_that_pruning_would_now_drop(url):
     X, y = flat("regression", 60, 300)
-    params = {"storage": url, "selection": "top", "search": {"proposals": "uniform"}, **PLAIN}
-    model = estimator("regression", evaluations=40, learners=["forest"], **params).fit(X, y)
-    before = model.evaluations_
-    after = model.set_params(evaluations=400).fit(X, y).evaluations_
-    assert len(after) == 400
-    pd.testing.assert_frame_equal(after[:40], before)
-    assert all("x0" in member.features for member in model.members_)
+    # The difference of two near copies, neither of which tells a forest anything.
+    X[:, 201] = X[:, 200] + 0.001 * y
+    params = {"sizes": [2], "selection": "top", "learners": [LeastSquares()], **PLAIN}
+    model = estimator("regression", storage=url, **params).fit(X, y)
+    assert model.estimate_ > 0.4
+    with closing(Ledger(url, model.study_name_)) as ledger:
+        for fold in range(2):
+            found = [Evaluation((200, 201), "forest", {}, 0.0)]
+            ledger.add(Unit(10 + fold, fold, "annealing", 1, found, 0), model.model_.names)
+    assert model.fit(X, y).estimate_ < 0.01

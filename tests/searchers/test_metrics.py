@@ -147,7 +147,7 @@ def test_a_metric_of_labels_sets_the_threshold_of_predict():
     assert tuned.interval_[0] < score < tuned.interval_[1]
 
 
-@pytest.mark.parametrize("learner", ["linear", "xgboost"])
+@pytest.mark.parametrize("learner", ["linear", "xgboost", "forest"])
 def test_class_weights_move_labels_and_leave_probabilities_calibrated(learner):
     (X, y, _), (new_X, new_y, chances) = rare(1000, 0), rare(2000, 1)
     model = estimator(class_weight="balanced", learners=[learner], **PLAIN).fit(X, y)
