@@ -21,6 +21,8 @@ SHARES = {
     "assessing": 0.01,
     "fitting": 0.21,
 }
+#: Chains shorten until each fold has this many: every size, with and without the summary.
+ROUNDS = 10
 DEFAULT_WORK = 60.0
 DEFAULT_EVALUATIONS = 20_000
 
@@ -56,18 +58,14 @@ class Plan:
 def make_plan(rows: int, folds: int, steps: int, budget: Budget, jobs: int) -> Plan:
     default = round(min(DEFAULT_EVALUATIONS, max(8000, 24e6 / rows)), -3)
     work = total_work(rows, default, budget, jobs)
-    if budget.evaluations is not None:
-        # A small budget still visits every size, with and without the summary.
-        steps = min(steps, max(4, budget.evaluations // (10 * folds)))
-    elif work < 20:
-        steps = min(steps, max(30, round(6 * work)))
-    return Plan(
-        evaluations=int(default),
-        steps=steps,
-        rows=int(max(3000, 1000 * work)),
-        arena_rows=int(max(1500, 100 * work)),
-        chain_rows=int(min(8000, max(1000, 500 * math.sqrt(work)))),
-    )
+    arena_rows = int(max(1500, 100 * work))
+    chain_rows = int(min(8000, max(1000, 500 * math.sqrt(work))))
+    evaluations = budget.evaluations or default
+    if budget.seconds is not None and budget.evaluations is None:
+        cost = 5e-5 + 2e-7 * min(rows, arena_rows, chain_rows)
+        evaluations = max(SHARES["searching"] * work / cost, 20 * ROUNDS * folds)
+    steps = int(min(steps, max(4, evaluations // (ROUNDS * folds))))
+    return Plan(int(default), steps, int(max(3000, 1000 * work)), arena_rows, chain_rows)
 
 
 def total_work(rows: int, default_evaluations: float, budget: Budget, jobs: int) -> float:

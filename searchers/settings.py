@@ -49,7 +49,7 @@ class SearchSettings(Options):
     sampler: Any = "TPESampler"
     summaries: bool = True
     prune: bool = True
-    steps: PositiveInt = 120
+    steps: PositiveInt = 200
     proposals: Literal["importance", "uniform"] = "importance"
 
 

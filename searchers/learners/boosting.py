@@ -141,8 +141,10 @@ class _Run:
             "seed_per_iteration": True,
             **{name: value for name, value in params.items() if name != "rounds"},
         }
+        # On this scale, weights add up to the number of equal rows that would be as informative.
+        weights = target.weights * target.weights.sum() / (np.square(target.weights).sum() or 1)
         self.data = xgboost.DMatrix(
-            sample.inputs.joined(), labels, weight=target.weights, base_margin=base, nthread=1
+            sample.inputs.joined(), labels, weight=weights, base_margin=base, nthread=1
         )
         self.booster = xgboost.Booster(settings, [self.data])
         self.rounds = 0
