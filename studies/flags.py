@@ -1,0 +1,34 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+StudyFolder = Annotated[Path, Argument(metavar="DIR", help="A study folder.")]
+Source = Annotated[
+    Path, Argument(metavar="FILE", help="A study file (.toml), or a training table with --target.")
+]
+OutFile = Annotated[Path, Option(metavar="FILE", help="A .csv, .parquet or .xlsx file to write.")]
+Target = Annotated[str | None, Option(metavar="COL", help="The column to predict.")]
+Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
+Test = Annotated[Path | None, Option(metavar="FILE", help="The table that `export` predicts.")]
+Events = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="An event table. Repeat it for each, in order.")
+]
+Drop = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
+Metric = Annotated[
+    str | None,
+    Option(metavar="NAME", help="auc, average_precision, logloss, accuracy, f1, rmse, rmsle, ..."),
+]
+Time = Annotated[str | None, Option(metavar="30s|5m|2h", help="Time for the whole command.")]
+Evaluations = Annotated[int | None, Option(metavar="N", min=1, help="Subsets to score.")]
+Seed = Annotated[int | None, Option(metavar="N", min=0, help="The seed of every random choice.")]
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Cores to use. Default: all.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster.")]
+Storage = Annotated[
+    str | None, Option(metavar="URL", help="The search's database. Default: $COVEY_STORAGE.")
+]
+Trust = Annotated[bool, Option("--trust", help="Let the folder's plug-ins run.")]
+Label = Annotated[bool, Option("--label", help="Add the label of a binary task.")]
+Members = Annotated[bool, Option("--members", help="Add a column for each member.")]

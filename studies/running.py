@@ -1,0 +1,210 @@
+"""Takes a study from whatever its folder holds to a finished model."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from ..features.errors import InputError
+from ..features.tables.layout import Layout, NewRows
+from ..features.tables.loading import Training
+from ..searchers.budget import Budget
+from ..searchers.errors import StorageError
+from ..searchers.fitting import fit_ensemble
+from ..searchers.ledger import Ledger
+from ..searchers.metrics import resolve_metric
+from ..searchers.model import Model
+from ..searchers.plan import Progress
+from ..searchers.problem import Problem, build_problem
+from ..searchers.refitting import refit_model
+from ..searchers.settings import Settings
+from ..searchers.work import Workers
+from . import plugins
+from .changes import require_same_settings, require_same_tables
+from .folder import CHECKPOINTS, DOSSIER, EXCERPTS, LAYOUT, MODEL, PROBLEM, Allowance, Folder
+from .report import Dossier, Excerpts, gather, take_excerpts
+from .starting import load_tables, new_manifest, stored_file
+from .status import MemberStatus, NoticeStatus, Status
+from .study_file import StudyFile
+from .watcher import Watcher
+
+#: Seconds of a time budget that are kept for saving the model and writing the report.
+RESERVE = 0.9
+#: Seconds between notes in the manifest of how far the run is.
+HEARTBEAT = 2.0
+#: The least share of its time that an interrupted run gets back, so that it can fit its members.
+LEAST_TIME = 0.25
+
+
+@dataclass
+class Runner:
+    """One command's work on a folder. `started` is when its time budget began."""
+
+    folder: Folder
+    workers: Workers
+    watcher: Watcher
+    started: float
+
+    def launch(self, file: StudyFile) -> Model:
+        """Make the folder and finish the study. A mistake in the input leaves no study behind."""
+        training, test = self._read(file)
+        settings = file.contents.settings()
+        self.watcher.running(self.folder.path, bool(plugins.named_in(file.document)))
+        self.folder.create(new_manifest(self.folder, file, training.layout), {})
+        with self.folder.locked():
+            ledger = None
+            try:
+                with self.folder.ledger(create=True) as ledger:
+                    problem = self._build_bank(training, test, settings)
+                    del training, test
+                    return self._search(problem, settings, ledger)
+            except (InputError, StorageError) as error:
+                # A storage that never opened is a mistake too, and one that failed later is not.
+                if isinstance(error, InputError) or ledger is None:
+                    self.folder.discard()
+                raise
+
+    def resume(self, evaluations: int | None, seconds: float | None, ignore_edits: bool) -> Model:
+        """Finish the latest run, or search further by a budget."""
+        folder = self.folder
+        with folder.locked(), ExitStack() as stack:
+            file = stored_file(folder)
+            require_same_tables(folder)
+            if not ignore_edits:
+                require_same_settings(folder)
+            further = evaluations is not None or seconds is not None
+            if not further and folder.manifest().status.state == "finished":
+                return folder.load(MODEL, Model)
+            self.watcher.running(folder.path, bool(plugins.named_in(file.document)))
+            settings = file.contents.settings()
+            problem = folder.load(PROBLEM, Problem) if folder.has(PROBLEM) else None
+            ledger = stack.enter_context(folder.ledger(create=problem is None))
+            if further:
+                total = evaluations and _planned(ledger) + evaluations
+                status = folder.manifest().status.changed(state="interrupted", progress=0.0)
+                folder.update(budget=Allowance(evaluations=total, seconds=seconds), status=status)
+            problem = problem or self._build_bank(*self._read(file), settings)
+            return self._search(problem, settings, ledger)
+
+    def refit(self, old: Model, file: StudyFile, evaluations: int) -> Model:
+        """Fit a model's subsets to the file's tables. The folder appears only once it is whole."""
+        training, test = self._read(file)
+        budget, jobs = Budget(evaluations or None), self.workers.cores
+        problem, model = refit_model(
+            old, training, budget, self.workers, lambda now: self.watcher.progress(*now)
+        )
+        excerpts = take_excerpts(training, test, problem.bank, jobs)
+        manifest = new_manifest(self.folder, file, training.layout)
+        manifest.status = _finished(manifest.status, model)
+        archives = {LAYOUT: training.layout, EXCERPTS: excerpts, PROBLEM: problem, MODEL: model}
+        dossier = gather(model, training.layout, excerpts, [], jobs)
+        self.folder.create(manifest, {**archives, DOSSIER: dossier})
+        # With a record of its own, the new study can be searched further.
+        with self.folder.locked(), self.folder.ledger(create=True):
+            return model
+
+    def improvise(self) -> tuple[Model, Dossier]:
+        """Build a model from an unfinished study's stored work, and write nothing."""
+        folder = self.folder
+        settings = stored_file(folder).contents.settings()
+        if folder.has(PROBLEM):
+            with folder.ledger() as ledger:
+                if ledger.units():
+                    model = fit_ensemble(
+                        folder.load(PROBLEM, Problem),
+                        settings,
+                        Budget(_planned(ledger)),
+                        self.workers,
+                        ledger,
+                        checkpoints=folder.path / CHECKPOINTS,
+                        progress=lambda now: self.watcher.progress(*now),
+                        search=False,
+                    )
+                    return model, self._dossier(model, ledger)
+        raise InputError(
+            f"{folder.path} has stored no search yet, so it has no model. "
+            "Wait for it, or continue it with `covey resume`."
+        )
+
+    def _read(self, file: StudyFile) -> tuple[Training, NewRows | None]:
+        self.watcher.progress("reading", 0)
+        training, test = load_tables(file.contents)
+        self.watcher.loaded(training)
+        return training, test
+
+    def _budget(self) -> Budget:
+        allowed = self.folder.manifest().budget
+        seconds = allowed.seconds
+        left = seconds and max(seconds - allowed.spent, LEAST_TIME * seconds)
+        return Budget(allowed.evaluations, left, self.started, RESERVE)
+
+    def _build_bank(self, training: Training, test: NewRows | None, settings: Settings) -> Problem:
+        self.watcher.progress("building the bank", 0)
+        folder = self.folder
+        problem = build_problem(training, settings, self._budget(), self.workers)
+        folder.save(LAYOUT, training.layout)
+        folder.save(EXCERPTS, take_excerpts(training, test, problem.bank, self.workers.cores))
+        status = folder.manifest().status.changed(
+            task=problem.truth.task,
+            metric=resolve_metric(settings.validation.metric, problem.truth).name,
+            bank_size=len(problem.bank.features),
+        )
+        folder.update(status=status)
+        # This comes last, so that a folder with a bank has all of the above.
+        folder.save(PROBLEM, problem)
+        return problem
+
+    def _search(self, problem: Problem, settings: Settings, ledger: Ledger) -> Model:
+        folder, manifest, noted = self.folder, self.folder.manifest(), time.monotonic()
+
+        def report(progress: Progress) -> None:
+            nonlocal noted
+            self.watcher.progress(*progress)
+            if (now := time.monotonic()) > noted + HEARTBEAT:
+                noted, spent = now, manifest.budget.spent + now - self.started
+                folder.update(
+                    budget=manifest.budget.model_copy(update={"spent": spent}),
+                    status=manifest.status.changed(progress=progress.fraction),
+                )
+
+        model = fit_ensemble(
+            problem,
+            settings,
+            self._budget(),
+            self.workers,
+            ledger,
+            checkpoints=folder.path / CHECKPOINTS,
+            progress=report,
+        )
+        dossier, totals = self._dossier(model, ledger), ledger.summary()
+        folder.save(MODEL, model)
+        folder.save(DOSSIER, dossier)
+        folder.update(status=_finished(manifest.status, model).counting(totals))
+        return model
+
+    def _dossier(self, model: Model, ledger: Ledger) -> Dossier:
+        layout, excerpts = self.folder.load(LAYOUT, Layout), self.folder.load(EXCERPTS, Excerpts)
+        return gather(model, layout, excerpts, ledger.units(), self.workers.cores)
+
+
+def _planned(ledger: Ledger) -> int:
+    """The part of a budget that is spent, which includes the steps that repeated a subset."""
+    return sum(unit.planned for unit in ledger.units())
+
+
+def _finished(status: Status, model: Model) -> Status:
+    found = model.assessment
+    return Status(
+        state="finished",
+        name=status.name,
+        progress=1.0,
+        task=model.task,
+        metric=found.metric,
+        estimate=found.estimate,
+        interval=found.interval,
+        threshold=found.threshold if model.task == "binary" else None,
+        baselines=dict(found.baselines),
+        learners=dict(found.learners),
+        bank_size=len(model.bank.features),
+        members=[MemberStatus(learner=m.learner, features=m.features) for m in model.members],
+        notices=[NoticeStatus(text=n.text, prominent=n.prominent) for n in model.notices],
+    )

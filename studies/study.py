@@ -1,0 +1,270 @@
+"""A study in Python. Each command is one method of `Study`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from ..features.errors import InputError
+from ..features.notices import Notice
+from ..features.tables.layout import Layout, NewRows
+from ..searchers.assessment import Difference, compare
+from ..searchers.budget import parse_duration
+from ..searchers.model import Model
+from ..searchers.work import Workers
+from .folder import DOSSIER, EXCERPTS, LAYOUT, MODEL, REPORT, Folder
+from .overrides import first_storage, overridden, refitted
+from .predictions import predict_columns, score_columns, with_ids
+from .starting import find_plugins, load_tables, stored_document
+from .status import Status
+from .study_file import Place, StudyFile
+from .submission import fill_sample
+from .watcher import Watcher
+from .writing import require_writable, write_table
+
+if TYPE_CHECKING:
+    from .report import Dossier
+    from .running import Runner
+
+UNFINISHED = Notice("The study is unfinished, so this model was built from its work so far.")
+
+
+class Study:
+    """A study folder. Get one from `launch` or `open`.
+
+    Methods that give a table return a Polars frame, and also write it to `out` if that is given.
+    """
+
+    def __init__(self, folder: Folder, jobs: int | None, watcher: Watcher | None) -> None:
+        self._folder, self._jobs, self._watcher = folder, jobs, watcher or Watcher()
+        self._model: Model | None = None
+        self._improvised: Dossier | None = None
+
+    def __repr__(self) -> str:
+        return f"Study.open({str(self.path)!r})"
+
+    @classmethod
+    def launch(
+        cls,
+        file: Place | StudyFile,
+        out: Place | None = None,
+        *,
+        time: str | float | None = None,
+        evaluations: int | None = None,
+        seed: int | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        storage: str | None = None,
+        watcher: Watcher | None = None,
+    ) -> "Study":
+        """Run a study file to the end, in the folder `out`. The other arguments override it."""
+        file = overridden(_study_file(file), time, evaluations, seed)
+        name = Path(file.path or file.contents.data.train).name.partition(".")[0]
+        folder = Folder(Path(out or f"{name}.covey"), first_storage(file, storage), trust=True)
+        folder.require_vacant()
+        study = cls(folder, jobs, watcher)
+        study._model = study._runner(scheduler).launch(file)
+        study.report()
+        return study
+
+    @classmethod
+    def open(
+        cls,
+        folder: Place,
+        *,
+        storage: str | None = None,
+        trust: bool = False,
+        jobs: int | None = None,
+        watcher: Watcher | None = None,
+    ) -> "Study":
+        """Open a folder. Without `trust`, no code that it holds or names is ever run."""
+        opened = Folder(Path(folder), storage, trust)
+        opened.manifest()
+        find_plugins(opened)
+        return cls(opened, jobs, watcher)
+
+    @staticmethod
+    def features(
+        file: Place | StudyFile,
+        out: Place | None = None,
+        *,
+        jobs: int | None = None,
+        watcher: Watcher | None = None,
+    ) -> pl.DataFrame:
+        """The training rows' bank, cross-fitted once and unpruned, with no search or folder."""
+        from ..searchers.problem import bank_of
+
+        contents, watcher = _study_file(file).contents, watcher or Watcher()
+        require_writable(out, [*contents.tables(), contents.data.test])
+        training, _ = load_tables(contents)
+        watcher.loaded(training)
+        names, matrix = bank_of(training, contents.settings(), Workers(jobs).cores)
+        columns = (pl.Series(n, v, nan_to_null=True) for n, v in zip(names, matrix.T, strict=True))
+        return _deliver(with_ids(training.ids, columns), out, watcher)
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    @property
+    def model(self) -> Model:
+        """The latest whole model or, before the first, one built from the stored work."""
+        if self._model is None:
+            if self._folder.has(MODEL) or self._folder.manifest().status.members:
+                self._model = self._folder.load(MODEL, Model)
+            else:
+                self._model, self._improvised = self._runner().improvise()
+                self._watcher.notify([UNFINISHED])
+        return self._model
+
+    @cached_property
+    def layout(self) -> Layout:
+        """How the study reads its tables."""
+        return self._folder.load(LAYOUT, Layout)
+
+    def status(self) -> Status:
+        return self._folder.status()
+
+    def resume(
+        self,
+        *,
+        time: str | float | None = None,
+        evaluations: int | None = None,
+        scheduler: str | None = None,
+        ignore_edits: bool = False,
+    ) -> "Study":
+        """Finish the study or, given a budget, search that much further.
+
+        Args:
+            ignore_edits: Go on with the settings of the start, though the study file has changed.
+        """
+        if evaluations is not None and evaluations < 1:
+            raise InputError(f"Cannot search {evaluations} evaluations further. Give 1 or more.")
+        seconds = None if time is None else parse_duration(time)
+        self._model = self._runner(scheduler).resume(evaluations, seconds, ignore_edits)
+        self._improvised = None
+        self.report()
+        return self
+
+    def predict(
+        self,
+        table: Any,
+        events: Sequence[Any] = (),
+        *,
+        out: Place | None = None,
+        label: bool = False,
+        members: bool = False,
+        explain: int = 0,
+    ) -> pl.DataFrame:
+        """Score a file or a frame, given none or all of its event tables in the study's order."""
+        self._require_writable(out, table, *events)
+        model, rows = self.model, self._read(table, events)
+        columns = predict_columns(model, rows.data, self._cores, label, members, explain)
+        return _deliver(with_ids(rows.ids, columns), out, self._watcher)
+
+    def export(
+        self,
+        out: Place | None = None,
+        *,
+        label: bool = False,
+        members: bool = False,
+        oof: bool = False,
+        selected: bool = False,
+        submission: Place | None = None,
+    ) -> pl.DataFrame:
+        """Predict the study's test table, or give one of these instead.
+
+        Args:
+            oof: The training rows' held-out predictions.
+            selected: The features that the ensemble uses, the most important first.
+            submission: The test predictions in the header and row order of this sample.
+        """
+        if members + oof + selected + (submission is not None) > 1 or (label and selected):
+            raise InputError(
+                "--members, --oof, --selected and --submission each make a different file, and "
+                "--selected has no labels. Export one at a time."
+            )
+        self._require_writable(out, submission)
+        if selected:
+            table = self.model.ranked_features()
+        elif oof:
+            table = self._held_out(label)
+        elif submission is None:
+            return self.predict(self._test_table(), out=out, label=label, members=members)
+        else:
+            model, rows = self.model, self._read(self._test_table(), ())
+            scores = model.predict(rows.data, self._cores)
+            table = fill_sample(Path(submission), model, rows.ids, scores, label)
+        return _deliver(table, out, self._watcher)
+
+    def report(self) -> Path:
+        """Write the report, and return its path."""
+        from .report import Dossier, render_report
+
+        model = self.model
+        dossier = self._improvised or self._folder.load(DOSSIER, Dossier)
+        self._folder.write(REPORT, render_report(model, dossier, self.path.resolve().name))
+        return self.path / REPORT
+
+    def refit(
+        self, train: Place, out: Place, *, events: Sequence[Place] = (), test: Place | None = None
+    ) -> "Study":
+        """Keep the subsets and fit them to new tables, as a new study in `out`."""
+        study = Study(Folder(Path(out), trust=self._folder.trust), self._jobs, self._watcher)
+        study._folder.require_vacant()
+        file = refitted(self._folder, self.model, train, events, test)
+        evaluations = self._folder.manifest().status.evaluations
+        study._model = study._runner().refit(self.model, file, evaluations)
+        study.report()
+        return study
+
+    def compare(self, other: "Study") -> Difference:
+        """The other study's held-out score less this one's, by this one's metric."""
+        model = self.model
+        return compare(model.assessment, other.model.assessment, model.settings.validation.metric)
+
+    @property
+    def _cores(self) -> int:
+        return Workers(self._jobs).cores
+
+    def _runner(self, scheduler: str | None = None) -> "Runner":
+        started = self._watcher.started()
+        from .running import Runner  # Predicting needs none of the search's libraries.
+
+        return Runner(self._folder, Workers(self._jobs, scheduler), self._watcher, started)
+
+    def _read(self, table: Any, events: Sequence[Any]) -> NewRows:
+        rows = self.layout.load(table, events)
+        self._watcher.notify([*rows.notices, *self.model.shift_notices(rows.data)])
+        return rows
+
+    def _held_out(self, label: bool) -> pl.DataFrame:
+        from .report import Excerpts
+
+        columns = score_columns(self.model, self.model.assessment.held_out, label)
+        return with_ids(self._folder.load(EXCERPTS, Excerpts).ids, columns)
+
+    def _test_table(self) -> str:
+        test = stored_document(self._folder)["data"].get("test")
+        if test is None or not Path(test).is_file():
+            cause = "has no test table" if test is None else f"had its test table at {test}"
+            raise InputError(f"{self.path} {cause}. Score any table with `covey predict`.")
+        return str(test)
+
+    def _require_writable(self, out: Place | None, *inputs: Any) -> None:
+        if out is not None:
+            tables = map(self._folder.locate, self._folder.manifest().digests)
+            test = stored_document(self._folder)["data"].get("test")
+            require_writable(out, [*inputs, *tables, test])
+
+
+def _study_file(file: Place | StudyFile) -> StudyFile:
+    return file if isinstance(file, StudyFile) else StudyFile.read(Path(file))
+
+
+def _deliver(table: pl.DataFrame, out: Place | None, watcher: Watcher) -> pl.DataFrame:
+    if out is not None:
+        watcher.notify(write_table(table, Path(out)))
+    return table
