@@ -44,6 +44,7 @@ def test_scikit_learn_check(estimator, check):
         estimator_checks.check_set_output_transform_polars,
     ],
 )
+@pytest.mark.filterwarnings("ignore:Possible leak")
 def test_scikit_learn_check_of_names(check):
     check("FeatureBank", FeatureBank(n_jobs=1))
 

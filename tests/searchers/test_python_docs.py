@@ -15,7 +15,8 @@ def run(page):
     snippets = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     budget = "evaluations=4, members=6, cv=2, summaries=False, n_jobs=1"
     names = {}
-    exec("\n".join(snippets).replace('time="10s"', budget), names)
+    code = "\n".join(snippets).replace('time="10s"', budget)
+    exec(code.replace('time="30s"', "evaluations=5, jobs=1"), names)
     return names
 
 
@@ -26,7 +27,9 @@ def test_the_python_page(tmp_path, monkeypatch):
     assert 0 < page["narrow"].shape[1] < page["X"].shape[1]
     assert list(page["train"]) == list(page["test"])
     assert any("bids" in name for name in page["test"])
-    assert [path.name for path in tmp_path.iterdir()] == ["search.db"]
+    assert roc_auc_score(page["new_y"], page["scored"]["prediction"]) > 0.95
+    written = {path.name for path in tmp_path.iterdir()}
+    assert written == {"search.db", "train.csv", "study.toml", "tumours"}
 
 
 def test_the_three_plug_ins():
