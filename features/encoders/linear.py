@@ -129,7 +129,7 @@ def _log_ratios(design: Matrix, positive: Matrix, weights: Floats) -> Floats:
     """How much commoner each column is in positive rows, with one row's worth of smoothing."""
     present = _mapped(design, np.sign)
     counts = [present.T @ (weights * side) + 1 for side in (positive, 1 - positive)]
-    shares = [count / count.sum(axis=0) for count in counts]
+    shares = [count / count[:-1].sum(axis=0) for count in counts]
     return np.asarray(np.log(shares[0] / shares[1]), np.float32)
 
 

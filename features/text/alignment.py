@@ -1,6 +1,6 @@
 """Which words of a pair's texts match, and what is left over on either side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from rapidfuzz.distance import JaroWinkler
@@ -106,7 +106,7 @@ def _gather(tokens: Tokens, texts: Ints) -> Tokens:
     lengths = np.bincount(tokens.owners, minlength=tokens.texts)
     positions = runs((np.cumsum(lengths) - lengths)[texts], lengths[texts])
     owners = np.repeat(np.arange(len(texts), dtype=np.uint32), lengths[texts])
-    return Tokens(tokens.words, tokens.places[positions], owners, len(texts))
+    return replace(tokens, places=tokens.places[positions], owners=owners, texts=len(texts))
 
 
 def _side(tokens: Tokens, rarities: Floats, matched: Mask) -> Side:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -68,7 +68,7 @@ class Corpus:
 
     def by_row(self, values: Matrix) -> Matrix:
         """Turn values for each text into values for each row: a pair gets the mean of two."""
-        return (values[self.sides[0]] + values[self.sides[1]]) / 2 if self.sides else values
+        return (values[self.sides[0]] + values[self.sides[1]]) * 0.5 if self.sides else values
 
     @cached_property
     def normal(self) -> pl.Series:
@@ -153,7 +153,7 @@ def _tokens(corpus: Corpus, form: Form) -> Tokens:
     respell = _stems if form == "stem" else _lemmas
     # Both libraries raise for a language that they lack, such as Chinese, which needs neither.
     with suppress(KeyError, ValueError):
-        return replace(raw, words=respell(raw.words, corpus.options.language))
+        return raw.respell(respell(raw.words, corpus.options.language))
     return raw
 
 
@@ -162,9 +162,11 @@ def _stems(words: list[str], language: str) -> list[str]:
 
 
 def _lemmas(words: list[str], language: str) -> list[str]:
-    from simplemma import lemmatize
+    """By the dictionary alone: guessing at unknown words costs several times as much."""
+    from simplemma.strategies import DictionaryLookupStrategy
 
-    return [lemmatize(word, language) or word for word in words]
+    lookup = DictionaryLookupStrategy()
+    return [lookup.get_lemma(word, language) or word for word in words]
 
 
 def _words(corpus: Corpus, form: Form) -> Tokens:

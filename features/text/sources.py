@@ -54,7 +54,8 @@ class Sources:
 
 
 def sources(data: Dataset, memory: Memory) -> Sources:
-    return data.shared("text sources", _gather, data, memory)
+    # A build that failed leaves its corpora behind, and they hold its settings.
+    return data.shared(("text sources", id(memory)), _gather, data, memory)
 
 
 def over(kind: Literal["singles", "joined", "pairs", "wholes"]) -> Callable[[Recipe], Family]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from hashlib import blake2b
 
 import numpy as np
@@ -37,19 +36,19 @@ class Tokens:
 
     Attributes:
         words: The spellings, which may repeat once stemmed.
+        hashes: One for each of `words`.
         places: Each token's position in `words`.
         owners: Each token's text, in ascending order.
     """
 
     words: list[str]
+    hashes: Array
     places: Ints
     owners: Ints
     texts: int
 
-    @cached_property
-    def hashes(self) -> Array:
-        """One for each of `words`."""
-        return hash_words(self.words)
+    def respell(self, words: list[str]) -> "Tokens":
+        return replace(self, words=words, hashes=hash_words(words))
 
     def symbols(self) -> Symbols:
         return Symbols(self.hashes[self.places], self.owners, self.texts)
@@ -88,7 +87,8 @@ def split(texts: pl.Series, pattern: str) -> Tokens:
     tokens = lists.explode(empty_as_null=False)
     words = tokens.unique().sort()
     places = tokens.cast(pl.Enum(words)).to_physical().to_numpy()
-    return Tokens(words.to_list(), places, _owners(lists.list.len()), len(texts))
+    spellings = words.to_list()
+    return Tokens(spellings, hash_words(spellings), places, _owners(lists.list.len()), len(texts))
 
 
 def split_characters(texts: pl.Series) -> Symbols:
