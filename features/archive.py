@@ -1,6 +1,7 @@
 """Fitted state on disk: one `.npz` file of JSON and arrays, written whole or not at all."""
 
 import dataclasses
+import importlib
 import io
 import json
 import os
@@ -20,8 +21,17 @@ from .errors import InputError
 
 Stored = TypeVar("Stored", bound=type)
 
-_STORABLE: dict[str, type] = {}
-_DAMAGE = (OSError, EOFError, KeyError, RuntimeError, TypeError, ValueError, zipfile.BadZipFile)
+_STORABLE: dict[tuple[str, str], type] = {}
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ImportError,
+    KeyError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+    zipfile.BadZipFile,
+)
 
 
 class UntrustedError(InputError):
@@ -29,8 +39,8 @@ class UntrustedError(InputError):
 
 
 def storable(cls: Stored) -> Stored:
-    """Let a dataclass or a group of settings be saved. Its name and fields join the format."""
-    _STORABLE[cls.__name__] = cls
+    """Let a dataclass or settings be saved. Its module, name and fields join the format."""
+    _STORABLE[cls.__module__, cls.__name__] = cls
     return cls
 
 
@@ -108,8 +118,8 @@ class _Packer:
             buffer = io.BytesIO()
             value.write_parquet(buffer)
             return {"frame": self.pack(buffer.getvalue())}
-        if _STORABLE.get(type(value).__name__) is type(value):
-            return {"object": [type(value).__name__, self.pack(_fields(value))]}
+        if (key := (type(value).__module__, type(value).__name__)) in _STORABLE:
+            return {"object": [*key, self.pack(_fields(value))]}
         return {"pickle": self.pack(pickle.dumps(value))}
 
     def _pool(self, array: Array) -> list[Any]:
@@ -126,6 +136,13 @@ def _fields(value: Any) -> dict[str, Any]:
     if isinstance(value, BaseModel):
         return dict(value)
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def _find(module: str, name: str) -> type:
+    """A class registers as its module loads. No module outside this package is ever imported."""
+    if module.startswith(f"{__name__.partition('.')[0]}."):
+        importlib.import_module(module)
+    return _STORABLE[module, name]
 
 
 def _unpack(node: dict[str, Any], pools: dict[str, Array], path: Path, trust: bool) -> Any:
@@ -145,7 +162,8 @@ def _unpack(node: dict[str, Any], pools: dict[str, Array], path: Path, trust: bo
         case "frame":
             return pl.read_parquet(io.BytesIO(body))
         case "object":
-            return _STORABLE[body[0]](**body[1])
+            module, name, fields = body
+            return _find(module, name)(**fields)
         case "pickle" if trust:
             return pickle.loads(body)
         case "pickle":

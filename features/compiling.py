@@ -5,8 +5,17 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+_STOPWATCH = event.TimingListener()
+event.register("numba:compile", _STOPWATCH)
+
+
+def compiling_seconds() -> float:
+    """The time that this process has spent compiling. Loading from the cache does not count."""
+    return float(_STOPWATCH.duration) if _STOPWATCH.done else 0.0
 
 
 def kernel(function: Kernel) -> Kernel:

@@ -5,7 +5,6 @@ or landmarks by fixed formulas, so that without a time limit the clock decides n
 """
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -109,5 +108,5 @@ class Schedule:
             earlier = list(SHARES.values())[: list(SHARES).index(stage)]
             fraction = sum(earlier) + SHARES[stage] * done
         else:
-            fraction = (time.monotonic() - self.budget.started) / self.budget.seconds
+            fraction = self.budget.spent() / self.budget.seconds
         self.listener(Progress(stage, min(fraction, 1.0), self.best))
