@@ -50,7 +50,8 @@ def forest_error(task, fold, known, new):
     train, test, truth = task.split(fold)
     main = _as_numbers(pd.read_csv(task.folder / "table.csv").drop(columns=[task.id, task.target]))
     known, new = np.hstack([main[train.index], known]), np.hstack([main[test.index], new])
-    options = {"n_estimators": 200, "min_samples_leaf": 3, "random_state": 0}
+    trees = 500 if len(train) < 2000 else 200
+    options = {"n_estimators": trees, "min_samples_leaf": 3, "random_state": 0}
     if task.metric == "rmsle":
         forest = RandomForestRegressor(max_features=1 / 3, **options)
         return task.error(truth, np.expm1(forest.fit(known, _labels(task, train)).predict(new)))

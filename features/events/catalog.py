@@ -16,6 +16,7 @@ FAMILIES: dict[str, Listing] = {
     "event_categories": Listing("events.categories:categories", _EVENTS),
     "event_values": Listing("events.values:values", _EVENTS),
     "event_context": Listing("events.context:context", _EVENTS),
+    "event_matches": Listing("events.matches:matches", _EVENTS),
     "event_scores": Listing("events.scores:scores", _EVENTS),
     "event_recipe": Listing("events.recipe:recipe", _EVENTS, default=False),
 }

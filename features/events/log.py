@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Floats, Ints, Mask
-from ..dataset import Dataset, Events
+from ..dataset import Dataset
 from ..family import Column, Evidence, Family, Finding, Memory
 from ..notices import Notice
 from ..text.tokens import WORD, normalise, split
@@ -35,6 +35,8 @@ GROUPS = 3
 MAX_CHARACTERS = 1000
 #: Smaller tables are done before threads have started.
 THREADED_EVENTS = 50_000
+#: Each thread holds several arrays as long as the table.
+MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Log:
     """
 
     def __init__(self, data: Dataset, number: int, memory: Memory) -> None:
-        self.events: Events = data.events[number]
+        self.main, self.events = data, data.events[number]
         self.number, self.memory, self.tables = number, memory, len(data.events)
         self.options = memory.settings.events
         self.absolute = data.clock is None
@@ -99,7 +101,7 @@ class Log:
         """Map over threads, in order."""
         if self.memory.jobs == 1 or len(self.events.keys) < THREADED_EVENTS:
             return [compute(item) for item in items]
-        with ThreadPoolExecutor(self.memory.jobs) as pool:
+        with ThreadPoolExecutor(min(self.memory.jobs, MAX_THREADS)) as pool:
             return list(pool.map(compute, items))
 
     def column(self, name: str, description: str, values: Floats | Ints) -> Column:

@@ -26,7 +26,6 @@ VIEWS = {
     "words": "words({})",
 }
 NUMERIC_VIEWS = ("number", "date", "length", "lead", "suffix")
-_MINOR_VIEWS = ("date", "length", "suffix")
 SUFFIX = r"^\D+(\d{1,9})$"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
 
@@ -59,10 +58,7 @@ def find_subjects(
         if distinct + (filled < len(seen)) < 2:
             continue
         views = _views(events, column, seen, filled, distinct, absolute)
-        subjects = [
-            Subject(column, view, filled, distinct, BRIEF if view in _MINOR_VIEWS else FULL)
-            for view in views
-        ]
+        subjects = [Subject(column, view, filled, distinct, detail) for view, detail in views]
         plain.setdefault(kind, []).extend(subjects[:1])
         derived += subjects[1:]
     # Kinds take turns, so that hundreds of numbers do not crowd out one category.
@@ -72,34 +68,36 @@ def find_subjects(
 
 def _views(
     events: Events, column: str, seen: Ints, filled: int, distinct: int, absolute: bool
-) -> Iterator[str]:
-    """The main view of a column, and then any others."""
+) -> Iterator[tuple[str, int]]:
+    """The main view of a column, and then any others, each with the most detail it is worth."""
     repeats = distinct < filled
     match events.kinds[column]:
         case "category" if repeats:
-            yield "category"
+            yield "category", FULL
             if 2 < distinct <= filled / 10 and _numbered(events[column].gather(seen)):
-                yield "suffix"
+                yield "suffix", BRIEF
         case "text":
-            yield from ("words", "length", *["category"] * repeats)
+            yield from [("words", FULL), ("length", BRIEF)] + [("category", BRIEF)] * repeats
         case "datetime" if events.times is not None and events.times.dtype.is_temporal():
-            yield "lead"
+            yield "lead", FULL
         case "datetime" if absolute:
-            yield "date"
+            yield "date", BRIEF
         case "number":
             values = events[column].gather(seen)
             whole = bool((values == values.round()).all())
-            if repeats or not whole or not _serial(values, filled):
-                yield "number"
-            # Whole numbers are often codes, such as those of products.
-            if whole and 2 < distinct <= filled / 4:
-                yield "category"
+            if whole and _ID_NAME.search(column):
+                yield from [("category", FULL), ("number", BRIEF)] * repeats
+            elif repeats or not whole or not _dense(values, filled):
+                yield "number", FULL
+                # Whole numbers are often codes, such as those of products.
+                if whole and 2 < distinct <= filled / 4:
+                    yield "category", BRIEF
 
 
-def _serial(values: pl.Series, count: int) -> bool:
-    """Whether distinct whole numbers only number the events: by name, or too dense for chance."""
+def _dense(values: pl.Series, count: int) -> bool:
+    """Whether distinct whole numbers lie so close that by chance several would have repeated."""
     extent = np.ptp(values.drop_nulls().cast(pl.Float64).to_numpy().clip(-1e18, 1e18))
-    return bool(_ID_NAME.search(values.name) or count * (count - 1) / 2 > 5 * (extent + 1))
+    return bool(count * (count - 1) / 2 > 5 * (extent + 1))
 
 
 def _numbered(values: pl.Series) -> bool:

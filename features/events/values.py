@@ -10,8 +10,6 @@ from .log import Log, per_table
 from .plan import BRIEF, FULL, Subject
 from .vocabulary import Vocabulary, vocabularies
 
-#: A value gets columns of its own if this share of the training rows hold it.
-MIN_HOLDERS = 0.005
 COMPONENTS = 6
 #: The first numbers, which are summed by value.
 SUMMED_NUMBERS = 2
@@ -41,7 +39,8 @@ def summed_numbers(log: Log, subject: Subject) -> list[Subject]:
 
 def _share_out(log: Log, known: list[Vocabulary]) -> list[int]:
     """Share the table's common values out equally; what one category leaves goes to the rest."""
-    least = max(MIN_HOLDERS * len(log.timeline.history), 2)
+    # The column of a rarer value is more noise than signal, and the scores cover it.
+    least = max(np.sqrt(len(log.timeline.history)) / 2, 2)
     wanted = np.array([(vocabulary.holders >= least).sum() for vocabulary in known], int)
     budget = log.share(log.options.common_values)
     limit = max(n for n in range(budget + 1) if np.minimum(wanted, n).sum() <= budget)

@@ -1,6 +1,7 @@
 """Every statistic against a plain pandas computation, one row at a time."""
 
 import re
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -102,7 +103,9 @@ def calendar(times, log):
     turn = np.exp(2j * np.pi * (stamps.hour + 0.5) / 24).mean() if len(times) else np.nan * 1j
     circle = {"mean_cos": turn.real, "mean_sin": turn.imag, "focus": abs(turn)}
     found = of(f"hour({log})", spread(stamps.hour) | circle)
-    found |= of(f"date({log})", spread(stamps.date)) | of(f"weekday({log})", spread(stamps.day_of_week))
+    found |= of(f"date({log})", spread(stamps.date)) | of(
+        f"weekday({log})", spread(stamps.day_of_week)
+    )
     for hour in range(0, 24, 3):
         found[f"share(hour({log}) = {hour}-{hour + 3})"] = stamps.hour.between(
             hour, hour + 2
@@ -278,3 +281,28 @@ def test_components_are_those_of_an_exact_svd():
         item.values for item in items if re.match(r"svd\d\(log.item", getattr(item, "name", ""))
     ]
     np.testing.assert_allclose(np.abs(np.nan_to_num(found)).T, np.abs(exact), atol=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "cutoffs", "depth"), CASES[:2])
+def test_a_row_s_own_columns_are_compared_with_its_events(seed, cutoffs, depth):
+    rows, events = random_log(seed, cutoffs)
+    main = random_log(seed + 20)[1].head(len(rows)).select("shop", "amount")
+    data = replace(
+        dataset(rows, events), frame=main, kinds={"shop": "category", "amount": "number"}
+    )
+    found = {item.name: item.values for item in produce(data) if isinstance(item, Column)}
+    _, expected, histories = case(seed, cutoffs, depth)
+    moments = expected["last_time(log)"] + expected["recency(log)"]
+    for row, (own, (shop, amount)) in enumerate(
+        zip(histories, main.to_pandas().values, strict=True)
+    ):
+        same, excess = own[own.shop == shop], amount - own.amount.mean()
+        for name, value in {
+            "count(log, same shop)": len(same),
+            "share(log, same shop)": over(len(same), len(own)),
+            "recency(log, same shop)": moments[row] - same.time.max(),
+            "excess(amount, log.amount)": excess,
+            "z_score(amount, log.amount)": over(excess, own.amount.std()),
+            "relative(amount, log.amount)": over(amount, own.amount.dropna().median()),
+        }.items():
+            assert found[name][row] == pytest.approx(value, nan_ok=True), name
