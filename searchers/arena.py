@@ -82,7 +82,7 @@ class Prepared:
 
     @property
     def held_summary(self) -> Floats | None:
-        return self.recipe and self.recipe.blend(self.held_parts)
+        return self.recipe.blend(self.held_parts) if self.recipe else None
 
 
 def prepare(

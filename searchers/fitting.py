@@ -75,7 +75,7 @@ def fit_ensemble(
         notices = []
         if late:
             notices.append(LATE)
-        if failures := sum(one.failures for one in (*units, *outcomes)):
+        if failures := sum(u.failures for u in units) + sum(o.failures for o in outcomes):
             notices.append(Notice(f"A learner failed on {failures:,} subsets, which were skipped."))
         return build_model(run, prepared, outcomes, notices)
 
@@ -143,7 +143,7 @@ def build_model(
     importance = np.sum([one.importance for one in outcomes], axis=0) / len(problem.folds.held_out)
     ranking = np.mean([one.importance for one in prepared.values()], axis=0)
     members, summary = fit_members(run, prepared, outcomes)
-    sources = np.zeros(len(ranking))
+    sources: Floats = np.zeros(len(ranking))
     if summary:
         rows = np.random.default_rng(run.seed("trace")).permutation(len(problem.truth))
         sources = summary.sources(problem.matrix.take(None, rows[:TRACED_ROWS]), ranking)

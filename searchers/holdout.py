@@ -63,7 +63,7 @@ def hold_out(run: Run, prepared: Prepared, ranking: Ranking) -> Outcome:
     needed = {id(one): one for one in (*picks, ranking.best, *chain(*leaders.values()))}
     predicted = dict(zip(needed, run.workers.map(predict, needed.values()), strict=True))
     members = np.array([predicted[id(one)] for one in picks])
-    importance = np.zeros(problem.summary + 1)
+    importance: Floats = np.zeros(problem.summary + 1)
     if (weights := problem.truth.weights[rows]).any():
         rng = np.random.default_rng(run.seed("shuffle", arena.fold))
         chosen = rng.permutation(np.flatnonzero(weights))[:SHUFFLED_ROWS]

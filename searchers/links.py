@@ -47,7 +47,11 @@ def weigh(predictions: Floats, class_weights: Floats | None) -> Floats:
 @storable
 @dataclass(frozen=True)
 class Units:
-    """Takes the models' predictions back from a log scale, or from weighted classes."""
+    """Links the target that models learn to the one that they are scored against.
+
+    Attributes:
+        class_weights: Those that scores and decisions apply, and that models did not learn with.
+    """
 
     logarithmic: bool = False
     class_weights: Floats | None = None
@@ -56,12 +60,12 @@ class Units:
         return replace(target, values=np.log1p(target.values)) if self.logarithmic else target
 
     def unscale(self, target: Target) -> Target:
+        if self.class_weights is not None:
+            return replace(target, weights=target.weights * self.class_weights[target.values])
         return replace(target, values=np.expm1(target.values)) if self.logarithmic else target
 
     def restore(self, predictions: Floats) -> Floats:
         if self.logarithmic:
             return np.expm1(np.clip(predictions, 0, 700))
-        if self.class_weights is not None:
-            return weigh(predictions, 1 / self.class_weights)
         # Learners that work in single precision leave sums that are not quite 1.
         return predictions if predictions.shape[-1] == 1 else weigh(predictions, np.ones(1))

@@ -86,7 +86,7 @@ def spread(target: Target) -> float:
     return squared_error(target, np.average(target.matrix(), 0, target.weights)) or 1.0
 
 
-def _ranking(area: Callable[[Floats, Floats], Any]) -> Callable[[Array, Array, Floats], float]:
+def _ranking(area: Callable[[Array, Array], Any]) -> Callable[[Array, Array, Floats], float]:
     """Make a metric from the weights of the hits and misses at each score, the highest first."""
 
     def one(hit: Array, scores: Array, weights: Floats) -> float:

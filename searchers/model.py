@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ..features.archive import storable
 from ..features.arrays import Floats, Ints
@@ -173,7 +173,7 @@ class Model:
             yield from np.empty((len(self.members), 0, self.assessment.target.width))
             return
         workers = Workers(jobs if len(matrix) >= THREADED_ROWS else 1)
-        with threadpool_limits(1):
+        with _thread_pools().limit(limits=1):
             margins = None if self.summary is None else self.summary.margins(matrix, workers)
 
             def output(member: Member) -> Floats:
@@ -181,3 +181,9 @@ class Model:
                 return self.learners[member.learner].predict(member.state, inputs)
 
             yield from workers.map(output, self.members)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding the loaded libraries takes longer than predicting a few rows."""
+    return ThreadpoolController()

@@ -34,23 +34,20 @@ class Problem:
 
     Attributes:
         truth: The target in its own units, with row and class weights.
-        units: Takes predictions of `target` to those units.
+        target: The target as models learn it.
+        units: Takes predictions of `target` to the units of `truth`.
         fingerprints: A hash of each row, by which a refit knows it again.
     """
 
     bank: Bank
     matrix: TrainingMatrix
     truth: Target
+    target: Target
     units: Units
     folds: Folds
     plan: Plan
     fingerprints: Array
     notices: list[Notice]
-
-    @property
-    def target(self) -> Target:
-        """The target on the scale that models learn."""
-        return self.units.scale(self.truth)
 
     @property
     def summary(self) -> int:
@@ -82,12 +79,12 @@ def build_problem(
     """
     assert training.target is not None
     resolve_learners([*settings.search.learners, settings.search.scorer])
-    truth, units = _weigh(training.target, settings)
+    truth, target, units = _weigh(training.target, settings)
     hashes = fingerprints(training.data)
     folds = _split(training, settings, hashes, groups, splits, known)
     bank, matrix = build_bank(
         training.data,
-        units.scale(truth),
+        target,
         folds.blocks,
         settings.features,
         seed=settings.search.seed,
@@ -98,17 +95,17 @@ def build_problem(
     if folds.groups is not None:
         count = folds.groups.max() + 1
         notices.append(Notice(f"Validation keeps each of {count:,} groups of rows together."))
-    return Problem(bank, matrix, truth, units, folds, plan, hashes, notices)
+    return Problem(bank, matrix, truth, target, units, folds, plan, hashes, notices)
 
 
 def bank_of(training: Training, settings: Settings, jobs: int) -> tuple[list[str], Floats]:
     """Return the names and the training rows' bank, cross-fitted once."""
     assert training.target is not None
-    truth, units = _weigh(training.target, settings)
+    _, target, _ = _weigh(training.target, settings)
     blocks = _split(training, settings, fingerprints(training.data)).blocks
     bank, matrix = build_bank(
         training.data,
-        units.scale(truth),
+        target,
         blocks,
         settings.features,
         nested=False,
@@ -118,7 +115,8 @@ def bank_of(training: Training, settings: Settings, jobs: int) -> tuple[list[str
     return bank.names, matrix.take()
 
 
-def _weigh(target: Target, settings: Settings) -> tuple[Target, Units]:
+def _weigh(target: Target, settings: Settings) -> tuple[Target, Target, Units]:
+    """Return the target to score against, the one to learn, and what links them."""
     logarithmic = "rmsle" in (name := resolve_metric(settings.validation.metric, target).name)
     logarithmic |= name.endswith("squared_log_error")
     if logarithmic and target.values.min() < 0:
@@ -126,11 +124,15 @@ def _weigh(target: Target, settings: Settings) -> tuple[Target, Units]:
             f"The metric {name!r} needs a target that is never negative, and the least value is "
             f"{target.values.min():g}. Use rmse."
         )
-    weights, by_class = target.weights, _class_weights(target, settings.validation.class_weight)
-    if by_class is not None:
-        weights = weights * by_class[target.values]
-    units = Units(logarithmic, by_class if settings.ensemble.calibrated else None)
-    return replace(target, weights=weights / weights.mean()), units
+    truth = plain = replace(target, weights=target.weights / target.weights.mean())
+    if (by_class := _class_weights(target, settings.validation.class_weight)) is not None:
+        weights = target.weights * by_class[target.values]
+        truth = replace(target, weights=weights / weights.mean())
+    if not settings.ensemble.calibrated:
+        return truth, Units(logarithmic).scale(truth), Units(logarithmic)
+    # Trees take up only part of a class weight, so it could not be divided back out afterwards.
+    units = Units(logarithmic, by_class)
+    return truth, units.scale(plain), units
 
 
 def _class_weights(target: Target, given: str | dict[Any, float] | None) -> Floats | None:

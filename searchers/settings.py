@@ -40,11 +40,17 @@ class SearchSettings(Options):
     to one.
     """
 
-    searchers: list[Literal["annealing", "optuna"]] = Field(["annealing", "optuna"], min_length=1)
-    sizes: list[Annotated[int, Field(ge=1, le=1000)]] = Field([6, 9, 12, 15, 18], min_length=1)
+    searchers: list[Literal["annealing", "optuna"]] = Field(
+        default=["annealing", "optuna"], min_length=1
+    )
+    sizes: list[Annotated[int, Field(ge=1, le=1000)]] = Field(
+        default=[6, 9, 12, 15, 18], min_length=1
+    )
     replacement: bool = True
-    seed: int = Field(0, ge=0)
-    learners: list[Any] = Field(["forest", "xgboost", "kernel_ridge", "linear"], min_length=1)
+    seed: int = Field(default=0, ge=0)
+    learners: list[Any] = Field(
+        default=["forest", "xgboost", "kernel_ridge", "linear"], min_length=1
+    )
     scorer: Any = "forest"
     sampler: Any = "TPESampler"
     summaries: bool = True
@@ -55,7 +61,11 @@ class SearchSettings(Options):
 
 @storable
 class EnsembleSettings(Options):
-    """The `[ensemble]` table. `calibrated` takes class weights back out of the probabilities."""
+    """The `[ensemble]` table.
+
+    Class weights steer the metric, the picks and the labels. Without `calibrated`, models also
+    learn with them, which moves the probabilities.
+    """
 
     members: PositiveInt = 75
     selection: Literal["complementary", "top"] = "complementary"
