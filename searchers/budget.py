@@ -18,13 +18,6 @@ def parse_duration(duration: str | float) -> float:
     return float(match[1]) * _UNITS[match[2]]
 
 
-def _compiling_seconds() -> float:
-    # Numba is slow to import, and commands that only read a duration do not need it.
-    from ..features.compiling import compiling_seconds
-
-    return compiling_seconds()
-
-
 @dataclass(frozen=True)
 class Budget:
     """With neither `evaluations` nor `seconds`, the data's shape sets the evaluations.
@@ -39,11 +32,13 @@ class Budget:
     seconds: float | None = None
     started: float = field(default_factory=time.monotonic)
     reserve: float = 0.0
-    compiled: float = field(default_factory=_compiling_seconds, repr=False)
 
     def spent(self) -> float:
         """Seconds since the start, but for compiling, which only a first run pays."""
-        return time.monotonic() - self.started - (_compiling_seconds() - self.compiled)
+        # Numba is slow to import, and commands that only read a duration do not need it.
+        from ..features.compiling import compiling_seconds
+
+        return time.monotonic() - self.started - compiling_seconds(self.started)
 
     def left(self) -> float:
         if self.seconds is None:
