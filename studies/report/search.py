@@ -1,5 +1,6 @@
 """Pictures of the search. Every loss in them is the search's own, and so optimistic."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from .dossier import Dossier, Trace
 from .excerpts import some_of
 
 LOSS = "Search's own error (optimistic)"
-DRAWN_CHAINS = 40
+DRAWN_CHAINS, NAMED_SIZES = 40, 7
 KINDS = ("Chains without the summary", "Chains with the summary", "Optuna")
 
 
@@ -68,5 +69,8 @@ def _sizes(traces: list[Trace]) -> Plot:
         medians = [np.median(losses[sizes == size]) for size in np.unique(sizes)]
         series.append(Series("specks", sizes, losses, kind))
         series.append(Series("line", np.unique(sizes), medians, kind, KINDS[kind]))
-    x = axis([trace.size for trace in traces], "Features in the subset", whole=True)
+    tried = sorted({trace.size for trace in traces})
+    x = axis(tried, "Features in the subset", whole=True)
+    if len(tried) <= NAMED_SIZES:
+        x = replace(x, ticks={size: str(size) for size in tried})
     return Plot(x, axis([trace.loss for trace in traces], LOSS), series)
