@@ -38,7 +38,8 @@ class _Crowd:
         """Mark the bids that follow a habit, given the median rate of humans and of bots."""
         usual = np.where(self.bots, bot, human)
         odds = usual / (1 - usual) * self.random.lognormal(0, 1.2, len(usual))
-        return self.random.random(len(self.bidder)) < (odds / (1 + odds))[self.bidder]
+        rates: Floats = odds / (1 + odds)
+        return self.random.random(len(self.bidder)) < rates[self.bidder]
 
     def popular(self, values: int, draws: int | None = None) -> Ints:
         """Draw from a heavy tail, in which 0 is the commonest value; by default once a bid."""
@@ -73,7 +74,7 @@ def generate_auctions(
     time = _times(crowd, auction)
     order = np.argsort(time, kind="stable")
     many = max(bids, 100)
-    choices = {
+    choices: dict[str, tuple[pl.Series | list[str], Ints]] = {
         "bidder_id": (people["bidder_id"], crowd.bidder),
         "auction": (_tokens(random, auctions, 5), auction),
         "merchandise": (MERCHANDISE, crowd.usual(len(MERCHANDISE), np.zeros(bids, bool))),
@@ -104,7 +105,7 @@ def _bid_counts(random: np.random.Generator, bots: Mask, bids: int) -> Ints:
     appetite[humans[:1]] = max(BUSIEST_SHARE * appetite.sum(), 2 * appetite.max())
     appetite[humans[1:][: round(IDLE_SHARE * len(bots))]] = 0
     first = (appetite > 0) & (bids >= len(bots))
-    return first + random.multinomial(bids - first.sum(), appetite / appetite.sum())
+    return np.asarray(first + random.multinomial(bids - first.sum(), appetite / appetite.sum()))
 
 
 def _times(crowd: _Crowd, auction: Ints) -> Ints:

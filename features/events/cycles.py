@@ -22,14 +22,14 @@ _SPREADS = {name: SPREADS[name] for name in ("distinct", "entropy", "top_share")
 @per_table
 def cycles(log: Log) -> Iterator[Column]:
     times = log.times
-    if times is None or not times.scales.day or log.detail < FULL:
+    if times is None or not (day := times.scales.day) or log.detail < FULL:
         return
     scales = times.scales
     hours = scales.hours(times.plain)
-    if scales.resolution < scales.day:
+    if scales.resolution < day:
         yield from _hours(log, (hours % 24).astype(np.int32))
     yield from _dates(log, hours // 24)
-    if scales.end - scales.start >= 14 * scales.day:
+    if scales.end - scales.start >= 14 * day:
         yield from _weekdays(log, times, (hours // 24 % 7).astype(np.int32))
 
 

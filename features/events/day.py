@@ -10,12 +10,14 @@ MAX_BINS = 1 << 17
 #: A shorter cycle may be the rounding of the times, or a week in a log that counts days.
 MIN_BINS_A_DAY = 12
 MIN_DAYS = 3
-#: About how often noise may pass for a cycle.
-FALSE_ALARMS = 0.002
+#: The level of the test. Noise passes several times as often, since peaks are tested at their top.
+SIGNIFICANCE = 0.0002
 #: The least swing of a day around its mean. A weaker cycle is some machine's timer.
 MIN_SWING = 0.1
 #: The strongest cycle gives way to one this many times as long: it was a week, or rush hours.
 RELATIVES = (1 / 7, 2, 3)
+#: A day in common units. An estimate next to one is that one, and would otherwise drift.
+USUAL_DAYS = (1, 24, 1440, 86_400, 86_400e3, 86_400e6, 86_400e9)
 
 
 def recover_day(times: Floats, resolution: float, hole: float) -> float | None:
@@ -40,7 +42,10 @@ def recover_day(times: Floats, resolution: float, hole: float) -> float | None:
     period = _find_period(activity, recorded)
     if period is None and not recorded.all():
         period = _find_period(activity, everywhere)
-    return None if period is None else float(period * width)
+    if period is None:
+        return None
+    day = period * width
+    return float(next((usual for usual in USUAL_DAYS if abs(day / usual - 1) < 0.003), day))
 
 
 @dataclass(frozen=True)
@@ -95,4 +100,4 @@ def _repeats(activity: Floats, recorded: Mask, period: float) -> bool:
         return False
     agreement = abs(each.sum()) ** 2 / (cycles * (abs(each) ** 2).sum())
     # The shorter the period, the more others were tried on the way to it.
-    return bool((1 - agreement) ** (cycles - 1) * cycles * len(activity) / period < FALSE_ALARMS)
+    return bool((1 - agreement) ** (cycles - 1) * cycles * len(activity) / period < SIGNIFICANCE)

@@ -203,7 +203,7 @@ class Log:
             values = values - self.events.times
         unit = 1e6 if values.dtype.is_temporal() else 1
         numbers = values.to_physical().cast(pl.Float64).to_numpy()[self.timeline.order]
-        return np.clip(numbers / unit, -1e18, 1e18)
+        return np.asarray(np.clip(numbers / unit, -1e18, 1e18))
 
     def category(self, column: str, view: str = "category") -> Category:
         """A column's values, or with the view "words" the words in them."""
@@ -225,9 +225,9 @@ class Log:
         events = np.flatnonzero(self.seen)
         texts = self.events[column].gather(self.timeline.order[events]).fill_null("")
         tokens = split(normalise(texts.str.head(MAX_CHARACTERS), lowercase=True), WORD)
-        owners = events[tokens.owners]
+        owners, words = events[tokens.owners], pl.Series(tokens.words, dtype=pl.String)
         runs = Runs(*(np.searchsorted(owners, at) for at in (self.runs.starts, self.runs.stops)))
-        return Category(tokens.places.astype(np.int32), pl.Series(tokens.words, dtype=str), runs)
+        return Category(tokens.places.astype(np.int32), words, runs)
 
     def _find_subjects(self) -> list[Subject]:
         seen = self.seen

@@ -52,6 +52,10 @@ def test_the_day_is_told_from_other_movements(rate):
     assert day_of(draw(np.random.default_rng(0), rate)) == pytest.approx(24, rel=0.02)
 
 
+def test_a_day_in_seconds_is_exact():
+    assert day_of(3600 * draw(np.random.default_rng(0), 1 + 0.5 * WAVE)) == 86_400
+
+
 NOISES = {
     "even": lambda random: random.random(5000),
     "few": lambda random: random.random(60),
