@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..features import archive
+from ..features.arrays import Floats
 from ..features.notices import Notice
 from ..features.threads import one_thread_each
 from .arena import Arena, Prepared, prepare
