@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from ..features.errors import InputError
+from ..searchers.errors import StorageError
 from .status import Status
 from .storage import anchored, sqlite_url
 
@@ -26,16 +27,17 @@ FORMAT = 1
 STORAGE_VARIABLE = "COVEY_STORAGE"
 MANIFEST, STUDY_FILE, LOCK = "manifest.json", "study.toml", ".lock"
 LAYOUT, EXCERPTS, PROBLEM = "layout.npz", "excerpts.npz", "problem.npz"
-MODEL, DOSSIER = "model.npz", "dossier.npz"
+HISTORY, MODEL, DOSSIER = "history.npz", "model.npz", "dossier.npz"
 DATABASE, CHECKPOINTS, REPORT = "optuna.db", "checkpoints", "report.html"
 #: Everything that a study writes.
 FILES = (
-    *(MANIFEST, STUDY_FILE, LAYOUT, EXCERPTS, PROBLEM),
+    *(MANIFEST, STUDY_FILE, LAYOUT, HISTORY, EXCERPTS, PROBLEM),
     *(MODEL, DOSSIER, DATABASE, CHECKPOINTS, REPORT, LOCK),
 )
 
 #: Seconds that a run waits for the lock, which `status` holds for an instant to test it.
 PATIENCE = 1.0
+SQLITE_DAMAGE = ("malformed", "not a database", "holds no study")
 
 
 class Allowance(BaseModel):
@@ -156,7 +158,16 @@ class Folder:
             url = sqlite_url(self.path / DATABASE)
         else:
             raise self.damaged(DATABASE)
-        with closing(Ledger(url, manifest.status.name, create=create)) as ledger:
+        try:
+            ledger = Ledger(url, manifest.status.name, create=create)
+        except StorageError as error:
+            if manifest.storage is None and any(sign in str(error) for sign in SQLITE_DAMAGE):
+                raise self.damaged(DATABASE) from error
+            if url == manifest.storage:
+                cure = f"Passwords are not saved: give any in --storage or {STORAGE_VARIABLE}."
+                raise StorageError(f"{error} {cure}") from error
+            raise
+        with closing(ledger):
             yield ledger
 
     def status(self) -> Status:

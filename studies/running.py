@@ -3,6 +3,8 @@
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from ..features.errors import InputError
 from ..features.tables.layout import Layout, NewRows
@@ -20,7 +22,18 @@ from ..searchers.settings import Settings
 from ..searchers.work import Workers
 from . import plugins
 from .changes import require_same_settings, require_same_tables
-from .folder import CHECKPOINTS, DOSSIER, EXCERPTS, LAYOUT, MODEL, PROBLEM, Allowance, Folder
+from .folder import (
+    CHECKPOINTS,
+    DOSSIER,
+    EXCERPTS,
+    HISTORY,
+    LAYOUT,
+    MODEL,
+    PROBLEM,
+    Allowance,
+    Folder,
+)
+from .history import History
 from .report import Dossier, Excerpts, gather, take_excerpts
 from .starting import load_tables, new_manifest, stored_file
 from .status import MemberStatus, NoticeStatus, Status
@@ -76,7 +89,8 @@ class Runner:
                 return folder.load(MODEL, Model)
             self.watcher.running(folder.path, bool(plugins.named_in(file.document)))
             settings = file.contents.settings()
-            problem = folder.load(PROBLEM, Problem) if folder.has(PROBLEM) else None
+            banked = folder.has(PROBLEM) or folder.has(MODEL)
+            problem = folder.load(PROBLEM, Problem) if banked else None
             ledger = stack.enter_context(folder.ledger(create=problem is None))
             if further:
                 total = evaluations and _planned(ledger) + evaluations
@@ -88,16 +102,15 @@ class Runner:
     def refit(self, old: Model, file: StudyFile, evaluations: int) -> Model:
         """Fit a model's subsets to the file's tables. The folder appears only once it is whole."""
         training, test = self._read(file)
-        budget, jobs = Budget(evaluations or None), self.workers.cores
+        budget = Budget(evaluations or None)
         problem, model = refit_model(
             old, training, budget, self.workers, lambda now: self.watcher.progress(*now)
         )
-        excerpts = take_excerpts(training, test, problem.bank, jobs)
+        kept = self._from_tables(training, test, problem)
         manifest = new_manifest(self.folder, file, training.layout)
         manifest.status = _finished(manifest.status, model)
-        archives = {LAYOUT: training.layout, EXCERPTS: excerpts, PROBLEM: problem, MODEL: model}
-        dossier = gather(model, training.layout, excerpts, [], jobs)
-        self.folder.create(manifest, {**archives, DOSSIER: dossier})
+        dossier = gather(model, training.layout, kept[EXCERPTS], [], self.workers.cores)
+        self.folder.create(manifest, {**kept, PROBLEM: problem, MODEL: model, DOSSIER: dossier})
         # With a record of its own, the new study can be searched further.
         with self.folder.locked(), self.folder.ledger(create=True):
             return model
@@ -131,6 +144,7 @@ class Runner:
         self.watcher.loaded(training)
         return training, test
 
+    @cached_property
     def _budget(self) -> Budget:
         allowed = self.folder.manifest().budget
         seconds = allowed.seconds
@@ -140,9 +154,9 @@ class Runner:
     def _build_bank(self, training: Training, test: NewRows | None, settings: Settings) -> Problem:
         self.watcher.progress("building the bank", 0)
         folder = self.folder
-        problem = build_problem(training, settings, self._budget(), self.workers)
-        folder.save(LAYOUT, training.layout)
-        folder.save(EXCERPTS, take_excerpts(training, test, problem.bank, self.workers.cores))
+        problem = build_problem(training, settings, self._budget, self.workers)
+        for name, value in self._from_tables(training, test, problem).items():
+            folder.save(name, value)
         status = folder.manifest().status.changed(
             task=problem.truth.task,
             metric=resolve_metric(settings.validation.metric, problem.truth).name,
@@ -153,6 +167,16 @@ class Runner:
         folder.save(PROBLEM, problem)
         return problem
 
+    def _from_tables(
+        self, training: Training, test: NewRows | None, problem: Problem
+    ) -> dict[str, Any]:
+        """What predictions and reports need of the tables, by the file that keeps it."""
+        return {
+            LAYOUT: training.layout,
+            HISTORY: History.of(training.data),
+            EXCERPTS: take_excerpts(training, test, problem.bank, self.workers.cores),
+        }
+
     def _search(self, problem: Problem, settings: Settings, ledger: Ledger) -> Model:
         folder, manifest, noted = self.folder, self.folder.manifest(), time.monotonic()
 
@@ -160,7 +184,7 @@ class Runner:
             nonlocal noted
             self.watcher.progress(*progress)
             if (now := time.monotonic()) > noted + HEARTBEAT:
-                noted, spent = now, manifest.budget.spent + now - self.started
+                noted, spent = now, manifest.budget.spent + self._budget.spent()
                 folder.update(
                     budget=manifest.budget.model_copy(update={"spent": spent}),
                     status=manifest.status.changed(progress=progress.fraction),
@@ -169,7 +193,7 @@ class Runner:
         model = fit_ensemble(
             problem,
             settings,
-            self._budget(),
+            self._budget,
             self.workers,
             ledger,
             checkpoints=folder.path / CHECKPOINTS,

@@ -106,7 +106,7 @@ class Screen(Watcher):
             return ""
         words = ["covey", "resume", str(self.folder), *(["--trust"] if self.needs_trust else [])]
         words += ["--scheduler", self.scheduler] if self.scheduler else []
-        return f" The work so far is kept. Continue with: {shlex.join(words)}"
+        return f" Continue with: {shlex.join(words)}"
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from ..searchers.assessment import Difference, compare
 from ..searchers.budget import parse_duration
 from ..searchers.model import Model
 from ..searchers.work import Workers
-from .folder import DOSSIER, EXCERPTS, LAYOUT, MODEL, REPORT, Folder
+from .folder import DOSSIER, EXCERPTS, HISTORY, LAYOUT, MODEL, REPORT, Folder
+from .history import History
 from .overrides import first_storage, overridden, refitted
 from .predictions import predict_columns, score_columns, with_ids
 from .starting import find_plugins, load_tables, stored_document
@@ -158,7 +159,10 @@ class Study:
         members: bool = False,
         explain: int = 0,
     ) -> pl.DataFrame:
-        """Score a file or a frame, given none or all of its event tables in the study's order."""
+        """Score a file or a frame, given none or all of its event tables in the study's order.
+
+        The events passed for a key are its whole history. Every other key keeps its training events.
+        """
         self._require_writable(out, table, *events)
         model, rows = self.model, self._read(table, events)
         columns = predict_columns(model, rows.data, self._cores, label, members, explain)
@@ -229,6 +233,10 @@ class Study:
     def _cores(self) -> int:
         return Workers(self._jobs).cores
 
+    @cached_property
+    def _history(self) -> History:
+        return self._folder.load(HISTORY, History)
+
     def _runner(self, scheduler: str | None = None) -> "Runner":
         started = self._watcher.started()
         from .running import Runner  # Predicting needs none of the search's libraries.
@@ -237,6 +245,7 @@ class Study:
 
     def _read(self, table: Any, events: Sequence[Any]) -> NewRows:
         rows = self.layout.load(table, events)
+        rows = rows._replace(data=self._history.behind(rows.data))
         self._watcher.notify([*rows.notices, *self.model.shift_notices(rows.data)])
         return rows
 
