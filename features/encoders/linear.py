@@ -148,8 +148,10 @@ def _solve(
     solved = np.zeros_like(penalties)
     if logistic:
         solved[-1] = np.log((_dots(weights, labels) + 1) / (_dots(weights, 1 - labels) + 1))
+    inside = weights > 0
     scores = np.zeros_like(labels) + solved[-1]
-    direction, previous, last = np.zeros_like(solved), np.zeros_like(solved), np.inf
+    direction, previous = np.zeros_like(solved), np.zeros_like(solved)
+    last: Floats = np.full_like(solved[-1], np.inf)
     errors, curvatures = _derivatives(scores, labels, weights, logistic)
     for _ in range(steps):
         gradient = design.T @ errors
@@ -160,13 +162,14 @@ def _solve(
         direction -= scaled
         previous, last = gradient, size + 1e-20
         moves = design @ direction
+        moves *= inside
         pull = penalties * direction
         slope, bend = _dots(pull, solved), _dots(pull, direction)
-        reach = np.abs(moves * (weights > 0)).max(axis=0) + 1e-20
+        reach = np.abs(moves).max(axis=0) + 1e-20
         length = np.zeros_like(slope)
         for _ in range(2 if logistic else 1):
             step = -(_dots(errors, moves) + slope + length * bend) / (
-                _dots(curvatures * moves, moves) + bend + 1e-20
+                np.einsum("rl,rl,rl->l", curvatures, moves, moves) + bend + 1e-20
             )
             if logistic:
                 # The longest step that cannot overshoot, however the curvature grows on the way.
@@ -184,8 +187,17 @@ def _derivatives(
     if not logistic:
         curvatures = REGRESSION_CURVATURE * weights
         return curvatures * (scores - labels), curvatures
-    chances = 0.5 + 0.5 * np.tanh(0.5 * scores)
-    return weights * (chances - labels), weights * chances * (1 - chances)
+    # In place, since on large tables a new array costs more than the arithmetic.
+    chances = 0.5 * scores
+    np.tanh(chances, out=chances)
+    chances += 1
+    chances *= 0.5
+    curvatures = 1 - chances
+    curvatures *= chances
+    curvatures *= weights
+    errors = np.subtract(chances, labels, out=chances)
+    errors *= weights
+    return errors, curvatures
 
 
 def _dots(first: Floats, second: Floats) -> Floats:

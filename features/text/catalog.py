@@ -21,7 +21,8 @@ FAMILIES = {
     "text_sentiment": _listing("surface:text_sentiment"),
     "text_scores": _listing("scores:text_scores"),
     "text_context": _listing("scores:text_context"),
-    "text_terms": _listing("themes:text_terms", default=False),
+    "text_terms": _listing("themes:text_terms"),
+    "text_counts": _listing("themes:text_counts", default=False),
     "text_svd": _listing("themes:text_svd", default=False),
     "text_cur": _listing("themes:text_cur", default=False),
     "text_clusters": _listing("themes:text_clusters", default=False),
@@ -32,7 +33,7 @@ FAMILIES = {
     "pair_lengths": _listing("pairs:pair_lengths"),
     "pair_scores": _listing("pair_scores:pair_scores"),
     "pair_recurrence": _listing("pairs:pair_recurrence", default=False),
-    "word_vectors": _listing("vectors:word_vectors", default=False),
+    "word_vectors": _listing("vectors:word_vectors"),
     "file_vectors": _listing("vectors:file_vectors"),
     "sentence_vectors": _listing("vectors:sentence_vectors"),
 }
@@ -53,7 +54,7 @@ class TextOptions(Options):
     max_share: float = Field(default=1.0, gt=0, le=1)
     max_terms: PositiveInt = 100_000
     max_characters: PositiveInt = 20_000
-    terms: PositiveInt = 50
+    terms: PositiveInt | None = None
     components: NonNegativeInt = 8
     clusters: int = Field(default=8, ge=2)
     topics: list[PositiveInt] = Field(default_factory=lambda: [3, 5, 7, 9])

@@ -31,8 +31,8 @@ Result = TypeVar("Result")
 #: Characters of a text that are read one at a time: for n-grams, edit distances and sentiment.
 CLOSE_READING = 1_000
 #: N-grams counted at once, which bounds memory, and the texts that they must leave room for.
-MAX_GRAMS = 30_000_000
-MIN_ROOM = 40_000
+MAX_GRAMS = 20_000_000
+MIN_ROOM = 25_000
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Corpus:
 
         def is_unspaced() -> bool:
             letters = self.normal.str.count_matches(f"[{UNSPACED}]").sum()
-            return bool(letters > 0.2 * self.normal.str.len_chars().sum())
+            return bool(5 * letters > self.normal.str.len_chars().sum())
 
         return self.learn("unspaced", is_unspaced)
 

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..archive import storable
 from ..arrays import Array, Floats, Ints, Mask, Matrix
+from ..errors import InputError
 from .tokens import Symbols
 
 #: An entry holds an n-gram's key above the number of its text. Keys of forty bits confuse about
@@ -54,6 +55,11 @@ def hash_grams(symbols: Symbols, lengths: range) -> Iterator[tuple[int, Array, M
 
 def count_grams(symbols: Symbols, lengths: range = range(1, 2), share: float = 1.0) -> Counts:
     """Count n-grams. Of those longer than one symbol keep a `share`, chosen by their hashes."""
+    if symbols.texts > _TEXT_MASK:
+        raise InputError(
+            f"{symbols.texts:,} texts are more than the {_TEXT_MASK:,} that can be read at once. "
+            "Train on a sample of the rows."
+        )
     return _tally(np.concatenate(list(_entries(symbols, lengths, share))), symbols.texts)
 
 

@@ -138,7 +138,7 @@ def _relate(
 def _is_pair(one: pl.Series, other: pl.Series) -> bool:
     """Whether two columns are of one length, and a row's texts share more words than chance."""
     shorter, longer = sorted(texts.str.len_chars().sum() for texts in (one, other))
-    if shorter < 0.8 * longer:
+    if 5 * shorter < 4 * longer:
         return False
     first, second = (
         [set(words) for words in texts.str.to_lowercase().str.extract_all(WORD).to_list()]

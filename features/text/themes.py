@@ -20,6 +20,9 @@ from .sources import over
 MAX_TEXTS = 20_000
 MAX_TOPIC_TEXTS = 4_000
 MAX_TERMS = 5_000
+#: A term's own column is mostly noise in a small table, so their number grows with the texts.
+TEXTS_PER_TERM = 150
+TERM_COLUMNS = (5, 60)
 #: The rank of the approximation by which CUR weighs terms.
 CUR_RANK = 20
 TOPIC_STEPS = 40
@@ -65,12 +68,16 @@ def leading_axes(matrix: Matrix, count: int, seed: int) -> tuple[Floats, Floats]
     return values[kept], np.ascontiguousarray(axes[kept])
 
 
-@over("wholes")
+@over("joined")
 def text_terms(corpus: Corpus) -> Iterator[Column]:
     frequent = corpus.shared(_frequent)
-    columns = np.arange(min(corpus.options.terms, len(frequent.terms)))
-    yield from _term_columns(corpus, "count", "count", frequent.counts, columns)
-    yield from _term_columns(corpus, "tfidf", "TF-IDF", frequent.tfidf, columns)
+    return _term_columns(corpus, "tfidf", "TF-IDF", frequent.tfidf, np.arange(len(frequent.terms)))
+
+
+@over("wholes")
+def text_counts(corpus: Corpus) -> Iterator[Column]:
+    frequent = corpus.shared(_frequent)
+    return _term_columns(corpus, "count", "count", frequent.counts, np.arange(len(frequent.terms)))
 
 
 @over("wholes")
@@ -80,14 +87,17 @@ def text_cur(corpus: Corpus) -> Iterator[Column]:
 
     def choose() -> Ints:
         _, axes = leading_axes(thin(frequent.tfidf), CUR_RANK, corpus.memory.seed)
-        return np.argsort(-(axes**2).sum(axis=0), kind="stable")[: corpus.options.terms]
+        return np.argsort(-(axes**2).sum(axis=0), kind="stable")
 
     yield from _term_columns(corpus, "cur", "TF-IDF", frequent.tfidf, corpus.learn("cur", choose))
 
 
 def _term_columns(
-    corpus: Corpus, key: str, what: str, matrix: Matrix, columns: Ints
+    corpus: Corpus, key: str, what: str, matrix: Matrix, ranking: Ints
 ) -> Iterator[Column]:
+    """Yield the columns that lead the ranking."""
+    usual = np.clip(len(corpus.written) // TEXTS_PER_TERM, *TERM_COLUMNS)
+    columns = ranking[: corpus.learn("term count", int, corpus.options.terms or usual)]
     terms = corpus.shared(_frequent).terms
     spellings = corpus.learn(f"{key} terms", lambda: [terms[column] for column in columns])
     for term, values in zip(spellings, corpus.by_row(matrix[:, columns]).toarray().T, strict=True):

@@ -100,7 +100,8 @@ def split_characters(texts: pl.Series) -> Symbols:
 
 def runs(starts: Ints, lengths: Ints) -> Ints:
     """Join the ranges that have these starts and lengths."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return np.asarray(np.arange(len(shifts)) + shifts)
 
 
 def _owners(lengths: pl.Series) -> Ints:

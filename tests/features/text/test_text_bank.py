@@ -156,7 +156,7 @@ def test_long_texts_keep_a_share_of_their_n_grams(monkeypatch):
         return bank.states["text_scores", "character_score(t)"].size
 
     whole = width()
-    monkeypatch.setattr(corpus, "MAX_GRAMS", 2_000_000)
+    monkeypatch.setattr(corpus, "MAX_GRAMS", 1_250_000)
     assert whole / 5 < width() < whole / 2
 
 

@@ -9,10 +9,11 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 from text_tables import bank_of, binary, features, questions, reviews, table
 
+from covey.features.errors import InputError
 from covey.features.text.grams import Bag, Vocabulary, count_grams
 from covey.features.text.neighbours import SMOOTHING, SharedTermMean
 from covey.features.text.themes import topic_shares
-from covey.features.text.tokens import WORD, remove_words, split, split_characters
+from covey.features.text.tokens import WORD, Symbols, remove_words, split, split_characters
 
 PLAIN = {"form": "raw", "word_grams": 1}
 
@@ -34,6 +35,11 @@ def test_tfidf_agrees_with_scikit_learn(analyzer):
     ).fit_transform(spelled)
     assert ours.shape == theirs.shape
     np.testing.assert_allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-5)
+
+
+def test_more_texts_than_a_key_can_number_are_refused():
+    with pytest.raises(InputError, match="16,777,216 texts"):
+        count_grams(Symbols(np.ones(1, np.uint64), np.zeros(1, np.uint32), 2**24))
 
 
 TEXTS = ["The cats ran, cats!", "the cat runs", "THE mice ran", "the mouse; zebra", "the end"]
@@ -58,9 +64,17 @@ TEXTS = ["The cats ran, cats!", "the cat runs", "THE mice ran", "the mouse; zebr
     ],
 )
 def test_term_counts_follow_the_options(options, expected):
-    found = features(table(t=TEXTS), only=["text_terms"], **{"word_grams": 1, **options})
+    found = features(table(t=TEXTS), only=["text_counts"], **{"word_grams": 1, **options})
     counts = {name: list(values) for name, values in found.items() if name.startswith("count")}
     assert counts == {f"count(t: {term})": values for term, values in expected.items()}
+
+
+def test_term_columns_are_the_tfidf_of_the_commonest_terms():
+    texts = ["cat cat dog", "cat bird", "dog cat", "bird dog cat"]
+    found = features(table(t=texts), only=["text_terms"], terms=2, **PLAIN)
+    expected = TfidfVectorizer(sublinear_tf=True).fit_transform(texts).toarray()
+    assert list(found) == ["tfidf(t: cat)", "tfidf(t: dog)"]
+    np.testing.assert_allclose(np.column_stack(list(found.values())), expected[:, 1:], atol=1e-6)
 
 
 def test_case_and_punctuation_count_only_when_asked():
