@@ -8,11 +8,8 @@ Ratios are to the best peer that ran, or else to the `best` column of DATA/refer
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,18 +17,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tomli_w
+from commands import COVEY, ONE_CORE, measure
 from tasks import FOLDS, Task, find_tasks
 
 PEER_SECONDS = {"autogluon": 60, "recipe": 120, "mlxtend": 120, "genetic": 120}
-ONE_CORE = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-COVEY = str(Path(sys.executable).with_name("covey"))
-
-
-def call(*command) -> str:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=ONE_CORE)
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stderr}")
-    return done.stdout
 
 
 def study_file(task: Task, settings: list[str]) -> dict:
@@ -55,11 +44,10 @@ def run_covey(task: Task, fold: int, options: argparse.Namespace) -> dict:
         if task.metric == "auc":
             study["data"]["positive"] = str(truth.max()).removesuffix(".0")
         (folder / "study.toml").write_text(tomli_w.dumps(study))
-        started, out = time.perf_counter(), folder / "study"
-        call(COVEY, "run", folder / "study.toml", "--out", out, "--time", options.time, "--jobs", 1)
-        seconds = time.perf_counter() - started
-        call(COVEY, "export", out, "--out", folder / "predictions.parquet")
-        status = json.loads(call(COVEY, "status", out, "--json"))
+        out, limits = folder / "study", ("--time", options.time, "--jobs", 1)
+        seconds = measure(COVEY, "run", folder / "study.toml", "--out", out, *limits).seconds
+        measure(COVEY, "export", out, "--out", folder / "predictions.parquet", **ONE_CORE)
+        status = json.loads(measure(COVEY, "status", out, "--json").printed)
         table = pd.read_parquet(folder / "predictions.parquet")
     shares = table[sorted(column for column in table if column.startswith("p_"))]
     predictions = (table["prediction"] if shares.empty else shares).to_numpy()
@@ -71,8 +59,9 @@ def run_fold(task: Task, fold: int, options: argparse.Namespace) -> dict:
     row = {"task": task.name, "fold": fold, **run_covey(task, fold, options)}
     for peer in options.peers:
         script = Path(__file__).with_name("peers.py")
-        printed = call(options.peers_python, script, peer, task.folder, fold, PEER_SECONDS[peer])
-        row[peer] = float(printed.split()[-1])
+        arguments = peer, task.folder, fold, PEER_SECONDS[peer]
+        done = measure(options.peers_python, script, *arguments, **ONE_CORE)
+        row[peer] = float(done.printed.split()[-1])
     print(json.dumps(row), file=sys.stderr, flush=True)
     return row
 

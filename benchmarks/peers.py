@@ -24,31 +24,34 @@ SIZES = (6, 9, 12, 15, 18)
 SHORT_LIST = 40
 
 
-def autogluon(task, train, test, seconds):
+def fit_autogluon(train, target, metric, seconds, folder):
     from autogluon.tabular import TabularPredictor
 
+    kinds = {"auc": ("binary", "roc_auc"), "logloss": ("multiclass", "log_loss")}
+    kind, metric = kinds.get(metric, ("regression", "rmse"))
+    return TabularPredictor(target, kind, metric, path=folder, verbosity=0).fit(
+        train,
+        time_limit=seconds,
+        num_bag_folds=5,
+        num_cpus=1,
+        excluded_model_types=["FASTAI"],
+        ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
+    )
+
+
+def autogluon(task, train, test, seconds):
     if task.events:
         train, test = _with_featuretools(task, train, test)
     train, test = (table.drop(columns=task.id or []) for table in (train, test))
     if task.metric == "rmsle":
         train = train.assign(**{task.target: np.log1p(train[task.target])})
-    kind, metric = {"auc": ("binary", "roc_auc"), "logloss": ("multiclass", "log_loss")}.get(
-        task.metric, ("regression", "rmse")
-    )
     with tempfile.TemporaryDirectory() as folder:
-        model = TabularPredictor(task.target, kind, metric, path=folder, verbosity=0).fit(
-            train,
-            time_limit=seconds,
-            num_bag_folds=5,
-            num_cpus=1,
-            excluded_model_types=["FASTAI"],
-            ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
-        )
-        if kind == "regression":
+        model = fit_autogluon(train, task.target, task.metric, seconds, folder)
+        if model.problem_type == "regression":
             predictions = model.predict(test).to_numpy()
             return np.expm1(predictions) if task.metric == "rmsle" else predictions
         shares = model.predict_proba(test).sort_index(axis=1).to_numpy()
-        return shares[:, 1] if kind == "binary" else shares
+        return shares[:, 1] if task.metric == "auc" else shares
 
 
 def _with_featuretools(task, train, test):

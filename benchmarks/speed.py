@@ -1,0 +1,130 @@
+"""The search's throughput, the commands' start-up and prediction, as ratios within one run.
+
+python benchmarks/speed.py [search] [start] [predict] [--peers-python PYTHON]
+"""
+
+import argparse
+import math
+import shutil
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from commands import COVEY, ONE_CORE, measure
+from shapes import numbers
+
+from covey.features.tables.loading import load_training
+from covey.features.tables.specs import DataSpec
+from covey.features.threads import one_thread_each
+from covey.searchers import SubsetEnsembleClassifier
+from covey.searchers.budget import Budget
+from covey.searchers.fitting import prepare_folds, start_run
+from covey.searchers.judges import Judge
+from covey.searchers.ledger import Ledger
+from covey.searchers.problem import build_problem
+from covey.searchers.search import Shared, run_search
+from covey.searchers.settings import SearchSettings, Settings
+from covey.searchers.work import Workers
+from covey.studies import Study
+
+EVALUATIONS, REPEATS = 10_000, 3
+
+
+def seconds(function, *arguments) -> float:
+    started = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - started
+
+
+def search(folder: Path, options: argparse.Namespace) -> None:
+    settings = Settings(search=SearchSettings(searchers=["annealing"], summaries=False))
+    training = load_training(DataSpec(train=numbers(2500, 100), target="target"))
+    problem = build_problem(training, settings, Budget(EVALUATIONS), Workers(1))
+
+    def anneal(jobs: int) -> tuple[float, Ledger]:
+        run = start_run(problem, settings, Budget(EVALUATIONS), Workers(jobs), None)
+        ledger = Ledger(f"sqlite:///{folder}/{time.time_ns()}.db", "speed", create=True)
+        stage = shared, problem.plan, problem.names, run.schedule, run.workers, ledger
+        return EVALUATIONS / seconds(run_search, *stage), ledger
+
+    with one_thread_each():
+        prepared = prepare_folds(start_run(problem, settings, Budget(100), Workers(1), None), [])
+        shared = Shared({fold: one.arena for fold, one in prepared.items()}, settings.search)
+        rates = [(anneal(1), anneal(2)[0]) for _ in range(REPEATS)]
+    one, two = median(rate for (rate, _), _ in rates), median(rate for _, rate in rates)
+    ledger = rates[0][0][1]
+    units = ledger.units()
+    scorer = Judge(shared.arenas[0], False, problem.plan.chain_rows, 0).by_forest
+    subsets = [found.subset for unit in units if unit.fold == 0 for found in unit.evaluations]
+    bare = len(subsets) / seconds(lambda: [scorer(subset, math.inf) for subset in subsets])
+    storing = median(seconds(ledger.add, unit, problem.names) for unit in units)
+    print(f"Bare kernel, every tree: {bare:,.0f} evaluations a second")
+    print(f"Annealing with storage: {one:,.0f} ({one / bare:.0%} of the kernel)")
+    print(f"Two cores: {two:,.0f} ({two / one:.2f} times one)")
+    chain = problem.plan.steps / one
+    print(f"A chain takes {chain * 1e3:.0f} ms, and storing it {storing * 1e3:.1f} ms")
+
+
+def start(folder: Path, options: argparse.Namespace) -> None:
+    def typical(*command) -> float:
+        return median(measure(*command).seconds for _ in range(5))
+
+    table, study, large = folder / "small.csv", folder / "small", folder / "large"
+    numbers(1000, 20).write_csv(table)
+    run = COVEY, "run", table, "--target", "target", "--evaluations", 200, "--out"
+    cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    first, second = (measure(*run, folder / name, **cache).seconds for name in ("first", "second"))
+    measure(*run[:-3], "--time", "10s", "--out", study)
+    _grow(shutil.copytree(study, large), 1_000_000)
+    unit = typical(sys.executable, "-c", "import sklearn.ensemble")
+    for name, taken in {
+        "import sklearn.ensemble": unit,
+        "covey --help": typical(COVEY, "--help"),
+        "covey status": typical(COVEY, "status", study),
+        "covey status, a million evaluations": typical(COVEY, "status", large),
+        "covey predict": typical(COVEY, "predict", study, table, "--out", folder / "scores.csv"),
+        "first run's compiling": first - second,
+    }.items():
+        print(f"{name}: {taken:.2f} s ({taken / unit:.2f} times the import)")
+
+
+def _grow(study: Path, evaluations: int) -> None:
+    """Store copies of a study's chains, and mark it unfinished so that `status` reads them."""
+    opened = Study.open(study)
+    folder, names = opened._folder, opened.model.names
+    with folder.ledger() as ledger:
+        chain, number = max(ledger.units(), key=lambda unit: unit.planned), len(ledger.units())
+        while ledger.summary().evaluations < evaluations:
+            ledger.add(replace(chain, number=(number := number + 1)), names)
+    folder.update(status=folder.manifest().status.changed(state="interrupted"))
+
+
+def predict(folder: Path, options: argparse.Namespace) -> None:
+    table = numbers(105_000, 30).to_pandas()
+    train, new = table[:5000], table[5000:].drop(columns="target")
+    model = SubsetEnsembleClassifier(time=30, n_jobs=1).fit(train[new.columns], train["target"])
+    many = seconds(model.predict_proba, new)
+    one = median(seconds(model.predict_proba, new[row : row + 1]) for row in range(21))
+    print(f"covey: 100,000 rows in {many:.2f} s, one row in {one * 1e3:.0f} ms")
+    if options.peers_python:
+        table.to_parquet(folder / "table.parquet")
+        script = Path(__file__).with_name("peers_predict.py")
+        print(measure(options.peers_python, script, folder / "table.parquet", **ONE_CORE).printed)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (search, start, predict)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--peers-python", help="an environment that holds AutoGluon")
+    options = parser.parse_args()
+    for name in options.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder), options)
+
+
+if __name__ == "__main__":
+    main()
