@@ -26,7 +26,8 @@ def wide(scale):
 
 
 def classes(scale):
-    return {"train": numbers(2000 * scale, 30, classes=26)}
+    table = numbers(2000 * scale, 30, classes=26)
+    return {"train": table.with_columns(target=pl.format("class {}", "target"))}
 
 
 def texts(scale):

@@ -11,6 +11,7 @@ from ..features.arrays import Floats, Ints
 from ..features.crossfit import Blocks
 from ..features.target import Target
 from .folds import bounded_rows
+from .importance import rank_features
 from .learners.base import Inputs, Sample
 from .learners.forest import Forest
 from .problem import Problem
@@ -21,8 +22,6 @@ from .work import Workers
 
 #: The features that pruning keeps.
 SHORT_LIST = 80
-#: Past this many columns, a second forest on the leaders sharpens their importance.
-LEADERS = 120
 #: Bounds the memory of a slice of the whole bank.
 CELLS = 20_000_000
 
@@ -98,7 +97,7 @@ def prepare(
 
     forest, quick = Forest(), replace(sample, effort=0.08 * effort)
     baseline, grown = forest.grow(quick, {"leaf": 3}, seed)
-    importance = _sharpen(quick, grown.gains, seed)
+    importance = rank_features(quick, grown.gains, seed)
     kept = max(SHORT_LIST, 2 * max(settings.sizes)) if settings.prune else width
     features = np.union1d(np.argsort(-importance, kind="stable")[:kept], needed).astype(np.int64)
     summary, margins, inside = None, None, np.ones(len(rows), bool)
@@ -145,16 +144,3 @@ def draw_sample(
     scored = tuple(range(int(blocks.forward and blocks.count > 1), blocks.count))
     groups = None if folds.groups is None else folds.groups[rows]
     return rows, Sample(Inputs(problem.matrix.take(fold, rows)), target, blocks, scored, groups)
-
-
-def _sharpen(sample: Sample, gains: Floats, seed: int) -> Floats:
-    """Turn a forest's gains into shares that are never 0."""
-    importance = gains / (gains.sum() or 1)
-    if len(gains) > LEADERS:
-        leaders = np.argsort(-gains, kind="stable")[:LEADERS]
-        narrowed = replace(sample, inputs=Inputs(sample.inputs.matrix[:, leaders]))
-        again = Forest().grow(narrowed, {"leaf": 3, "share": 0.2}, seed + 1)[1].gains
-        importance *= 0.25
-        importance[leaders] += 0.75 * again / (again.sum() or 1)
-    importance += 1e-6 / len(gains)
-    return np.asarray(importance / importance.sum())

@@ -22,7 +22,11 @@ from . import plugins
 Document: TypeAlias = dict[str, Any]
 Place: TypeAlias = str | os.PathLike[str]
 
-REGRESSION_METRICS = ("rmse", "rmsle", "mae", "r2")
+#: The task that a metric implies, since whole numbers may be amounts or classes.
+TASKS = {
+    **dict.fromkeys(("rmse", "rmsle", "mae", "r2"), "regression"),
+    **dict.fromkeys(("logloss", "accuracy", "balanced_accuracy", "f1"), "classification"),
+}
 
 
 class DataTable(DataSpec):
@@ -115,8 +119,8 @@ class StudyFile:
             contents = Contents.model_validate(plugins.imported(self.document, self.home))
         except ValidationError as error:
             raise InputError(f"{self.path or 'The study'}: {_explain(error)}") from None
-        if contents.data.task is None and contents.validation.metric in REGRESSION_METRICS:
-            return self.override("data", task="regression").contents
+        if contents.data.task is None and (task := TASKS.get(str(contents.validation.metric))):
+            return self.override("data", task=task).contents
         return contents
 
 

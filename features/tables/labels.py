@@ -90,7 +90,7 @@ class Labels:
                 f"{self.culprit} has one label only, {examples(self.column)}: one class or "
                 "value leaves nothing to learn. Add rows with other labels."
             )
-        task = self.spec.task or self._infer_task(firsts, counts, notices)
+        task = self._decide_task(firsts, counts, notices)
         if self.spec.positive is not None and task != "binary":
             raise InputError(f"`positive` is for binary tasks, and the task is {task}. Remove one.")
         if task == "regression":
@@ -109,10 +109,13 @@ class Labels:
         notices.extend(_rare_classes(labels, np.bincount(ranks)))
         return Target(task, ranks, weights, labels)
 
-    def _infer_task(self, firsts: Ints, counts: Ints, notices: list[Notice]) -> Task:
+    def _decide_task(self, firsts: Ints, counts: Ints, notices: list[Notice]) -> Task:
+        given = self.spec.task
+        if given is not None and given != "classification":
+            return given
         if self.spec.positive is not None or len(counts) == 2:
             return "binary"
-        if self.numbers is None:
+        if self.numbers is None or given == "classification":
             return "multiclass"
         values = self.identities.gather(firsts).to_numpy()
         if (values % 1).any():

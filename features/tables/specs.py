@@ -1,6 +1,6 @@
 """What a user says about their tables."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -26,7 +26,7 @@ class DataSpec(TableSpec):
     id: str | None = None
     test_id: str | None = None
     pairs: list[tuple[str, str]] = Field(default_factory=list)
-    task: Task | None = None
+    task: Task | Literal["classification"] | None = None
     positive: Any = None
     weight: str | None = None
 
