@@ -135,8 +135,8 @@ class Folder:
 
     def locate(self, relative: str | Path) -> Path:
         """Find a user's file where it was at the start, or else where it moved with the folder."""
-        places = [self.manifest().origin, self.path.resolve()]
-        old, new = (Path(os.path.normpath(Path(place, relative))) for place in places)
+        places = [Path(self.manifest().origin), self.path.resolve()]
+        old, new = (Path(os.path.normpath(place / relative)) for place in places)
         return new if new.exists() and not old.exists() else old
 
     def relative(self, file: str | Path) -> str:

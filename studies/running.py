@@ -70,9 +70,10 @@ class Runner:
                     problem = self._build_bank(training, test, settings)
                     del training, test
                     return self._search(problem, settings, ledger)
-            except (InputError, StorageError) as error:
-                # A storage that never opened is a mistake too, and one that failed later is not.
-                if isinstance(error, InputError) or ledger is None:
+            except Exception as error:
+                # A failing disk or database is no mistake, and a search is never thrown away.
+                mistake = not isinstance(error, OSError | StorageError)
+                if ledger is None or (mistake and not ledger.summary().best):
                     self.folder.discard()
                 raise
 

@@ -161,7 +161,7 @@ class Study:
     ) -> pl.DataFrame:
         """Score a file or a frame, given none or all of its event tables in the study's order.
 
-        The events passed for a key are its whole history. Every other key keeps its training events.
+        The events passed for a key are its whole history. Other keys keep their training events.
         """
         self._require_writable(out, table, *events)
         model, rows = self.model, self._read(table, events)

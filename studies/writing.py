@@ -85,13 +85,15 @@ def _workbook(table: pl.DataFrame, path: Path) -> bytes:
         sheet = book.add_worksheet()
         for place, column in enumerate(table.get_columns()):
             for row, cell in enumerate([column.name, *column]):
-                # Excel keeps 15 digits, so a longer whole number is written as text.
-                if type(cell) in (int, float) and math.isfinite(cell) and not _too_long(cell):
+                if _fits_a_number(cell):
                     sheet.write_number(row, place, cell)
                 elif cell is not None:
                     sheet.write_string(row, place, str(cell))
     return buffer.getvalue()
 
 
-def _too_long(number: float) -> bool:
-    return isinstance(number, int) and abs(number) >= 10**15
+def _fits_a_number(cell: object) -> bool:
+    """Excel keeps 15 digits, so a longer whole number is written as text."""
+    if type(cell) is int:
+        return abs(cell) < 10**15
+    return isinstance(cell, float) and math.isfinite(cell)

@@ -38,7 +38,7 @@ MOMENTS = {
     "search": [
         ("prepare", 2, 300),
         *[("run_chain", 2, 100)] * 2,
-        *[("Ledger.add", 2, 15_000)] * 4,
+        *[("Ledger.add", 2, 2000)] * 4,
     ],
     "members": [
         ("hold_auditions", 2, 500),
@@ -59,7 +59,7 @@ def stored_units(folder):
     study = optuna.load_study(
         study_name=status(folder)["name"], storage=f"sqlite:///{folder}/optuna.db"
     )
-    return [(trial.system_attrs["covey"]["unit"]["number"], trial.value) for trial in study.trials]
+    return [(trial.user_attrs, trial.value) for trial in study.trials]
 
 
 def stage_of(folder, evaluations):
