@@ -12,7 +12,7 @@ os.environ.pop("COVEY_STORAGE", None)
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     """A folder of small tables, with their finished study in `study`. Tests only read it."""
-    from commands import covey, write_project
+    from study_commands import covey, write_project
 
     home = tmp_path_factory.mktemp("finished")
     covey("run", write_project(home), "--out", home / "study", "--jobs", 1)

@@ -1,4 +1,4 @@
-"""What the server of `commands.in_process_of_its_own` loads before it forks.
+"""What the server of `study_commands.in_process_of_its_own` loads before it forks.
 
 Nothing here may start a thread, as running any Polars query would.
 """
@@ -11,7 +11,7 @@ from covey.features.target import Target
 from covey.searchers.forest import bags, binning, forest
 
 for module in (
-    *("commands", "covey.studies.overrides", "covey.studies.running", "covey.studies.screen"),
+    *("study_commands", "covey.studies.overrides", "covey.studies.running", "covey.studies.screen"),
     *("covey.studies.study", "alembic.script", "optuna.storages._rdb.models", "scipy.special"),
     *("scipy.linalg", "scipy.sparse", "sqlalchemy.dialects.sqlite", "xgboost"),
 ):

@@ -10,8 +10,8 @@ from importlib.metadata import version
 import numpy as np
 import polars as pl
 import pytest
-from commands import STUDY, covey, exported, make_table, refusal, status, write_project
 from sklearn.metrics import roc_auc_score
+from study_commands import STUDY, covey, exported, make_table, refusal, status, write_project
 
 from covey.studies import Study
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from commands import covey, exported, status
+from study_commands import covey, exported, status
 
 from covey.studies.demo_data import generate_auctions
 

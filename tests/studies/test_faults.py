@@ -8,7 +8,8 @@ import subprocess
 
 import optuna
 import pytest
-from commands import (
+from filelock import FileLock
+from study_commands import (
     COVEY,
     STUDY,
     at,
@@ -22,7 +23,6 @@ from commands import (
     status,
     write_project,
 )
-from filelock import FileLock
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="These need POSIX signals and limits.")
 

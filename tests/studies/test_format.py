@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from commands import covey, status
+from study_commands import covey, status
 
 from covey.studies import Study
 from covey.studies.folder import FORMAT

@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from commands import STUDY, contents, covey, exported, refusal, status, write_project
+from study_commands import STUDY, contents, covey, exported, refusal, status, write_project
 
 from covey.studies.storage import without_password
 

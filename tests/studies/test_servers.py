@@ -13,7 +13,7 @@ from wsgiref.util import setup_testing_defaults
 
 import optuna
 import pytest
-from commands import STUDY, at, contents, covey, exported, refusal, status, write_project
+from study_commands import STUDY, at, contents, covey, exported, refusal, status, write_project
 
 PASSWORD = "correct-horse"
 
