@@ -1,4 +1,4 @@
-"""A plain forest on covey's event features, against the same forest on featuretools'.
+"""A plain forest on covey's default bank, against the same forest on featuretools' output.
 
     python benchmarks/events_accuracy.py DATA --peers-python PYTHON
 
@@ -19,22 +19,21 @@ from tasks import FOLDS, find_tasks
 
 from covey.features.bank import build_bank
 from covey.features.crossfit import Blocks
-from covey.features.events.catalog import FAMILIES
 from covey.features.settings import FeatureSettings
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec
 
-EVENT_FAMILIES = FeatureSettings(only=[name for name in FAMILIES if FAMILIES[name].default])
 
-
-def covey_bank(task, fold, settings=EVENT_FAMILIES):
+def covey_bank(task, fold):
     """Return the training rows' bank, cross-fitted, and the test rows'."""
     train, test, _ = task.split(fold)
     train = train.assign(**{task.target: _labels(task, train)})
     events = [EventSpec(**table | {"path": task.folder / table["path"]}) for table in task.events]
     training = load_training(DataSpec(train=train, target=task.target, id=task.id), events)
     blocks = Blocks(np.random.default_rng(0).permutation(len(train)) % 5)
-    bank, matrix = build_bank(training.data, training.target, blocks, settings, nested=False)
+    bank, matrix = build_bank(
+        training.data, training.target, blocks, FeatureSettings(), nested=False
+    )
     new = training.layout.load(test, [table.path for table in events])
     return matrix.take(), bank.transform(new.data)
 
@@ -75,12 +74,8 @@ def main():
     parser.add_argument("--tasks", nargs="+")
     parser.add_argument("--peers-python", default=sys.executable)
     options = parser.parse_args()
-    print(
-        "| Task | covey's error | Features | featuretools' error | Features |"
-        + "\n"
-        + "|---" * 5
-        + "|"
-    )
+    print("| Task | covey's error | Features | featuretools' error | Features |")
+    print("|---" * 5 + "|")
     for task in find_tasks(options.data, options.tasks):
         if not task.events:
             continue

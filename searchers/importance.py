@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..features.arrays import Floats
+from ..features.scaling import fit_scaler
 from .learners.base import Inputs, Sample
 from .learners.forest import Forest
-from .learners.scaling import fit_scaler
 
 #: Past this many columns, a second forest on the leaders sharpens their importance.
 LEADERS = 120

@@ -18,6 +18,7 @@ FAMILIES: dict[str, Listing] = {
     "event_context": Listing("events.context:context", _EVENTS),
     "event_matches": Listing("events.matches:matches", _EVENTS),
     "event_scores": Listing("events.scores:scores", _EVENTS),
+    "event_profile": Listing("events.profile:profile", _EVENTS),
     "event_recipe": Listing("events.recipe:recipe", _EVENTS, default=False),
 }
 

@@ -47,8 +47,14 @@ NUMBERS: Glossary = {
 }
 
 
-@per_table
-def numbers(log: Log) -> Iterator[Column]:
+def number_columns(log: Log) -> list[Column]:
+    return log.events.shared(("number columns", id(log)), lambda: list(_number_columns(log)))
+
+
+numbers = per_table(number_columns)
+
+
+def _number_columns(log: Log) -> Iterator[Column]:
     describe = partial(_describe, log, log.times)
     yield from chain.from_iterable(log.each(describe, log.viewed(*NUMERIC_VIEWS)))
     sums = {

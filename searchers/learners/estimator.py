@@ -9,8 +9,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from ...features.arrays import Floats
+from ...features.scaling import fit_scaler
 from .base import Inputs, Learner, Params, Sample
-from .scaling import fit_scaler
 
 
 class Estimator(Learner):

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...features.archive import storable
 from ...features.arrays import Floats
+from ...features.scaling import SCALINGS, Scaler, fit_scaler
 from ...features.target import Task
 from ..links import from_margin
 from .base import Chooser, Inputs, Learner, Params, Sample, Validation
 from .linear import FREE
-from .scaling import SCALINGS, Scaler, fit_scaler
 from .solvers import logistic, ridge, with_intercept
 
 MOST_LANDMARKS = 2000

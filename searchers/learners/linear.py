@@ -6,10 +6,10 @@ import numpy as np
 
 from ...features.archive import storable
 from ...features.arrays import Floats
+from ...features.scaling import SCALINGS, Scaler, fit_scaler
 from ...features.target import Task
 from ..links import from_margin
 from .base import Chooser, Inputs, Learner, Params, Sample, Validation
-from .scaling import SCALINGS, Scaler, fit_scaler
 from .solvers import logistic, ridge, with_intercept
 
 #: The intercept's penalty: just enough to keep a class that has no rows finite.

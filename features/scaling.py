@@ -1,11 +1,11 @@
-"""Puts columns on one scale, with no missing values or outliers, for learners that need that."""
+"""Puts columns on one scale, with no missing values or outliers, for models that need that."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...features.archive import storable
-from ...features.arrays import Floats, Ints
+from .archive import storable
+from .arrays import Floats, Ints
 
 SCALINGS = ("power", "plain", "rank")
 #: Standard deviations at which values are clipped.
