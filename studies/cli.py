@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that all of them start quickly."""
 
+import importlib
 import sys
 import time as clock
 from contextlib import AbstractContextManager
@@ -47,6 +48,18 @@ def _open(
     from .study import Study
 
     return Study.open(folder, storage=storage, trust=trust, jobs=jobs, watcher=screen)
+
+
+def _open_to_predict(
+    folder: Path, storage: str | None, trust: bool, jobs: int | None, screen: "Screen"
+) -> "Study":
+    # XGBoost spends a second importing scikit-learn if it can, for wrappers that only a plug-in
+    # would use.
+    if not trust and "sklearn" not in sys.modules:
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        importlib.import_module("xgboost")
+        del sys.modules["sklearn"]
+    return _open(folder, storage, trust, jobs, screen)
 
 
 def _show_version(asked: bool) -> None:
@@ -155,7 +168,7 @@ def export(
 ) -> None:
     """Write predictions for the study's test table."""
     with _screen(jobs) as screen:
-        table = _open(folder, storage, trust, jobs, screen).export(
+        table = _open_to_predict(folder, storage, trust, jobs, screen).export(
             out, label=label, members=members, oof=oof, selected=selected, submission=submission
         )
         screen.wrote(table, out)
@@ -178,7 +191,7 @@ def predict(
 ) -> None:
     """Score new rows."""
     with _screen(jobs) as screen:
-        scored = _open(folder, storage, trust, jobs, screen).predict(
+        scored = _open_to_predict(folder, storage, trust, jobs, screen).predict(
             table, events or [], out=out, label=label, members=members, explain=explain
         )
         screen.wrote(scored, out)

@@ -19,11 +19,10 @@ def with_ids(ids: pl.Series | None, columns: Iterable[pl.Series]) -> pl.DataFram
     return pl.DataFrame([column.alias(unique_name(column.name, taken)) for column in every])
 
 
-def predict_columns(
+def predict_chunks(
     model: Model, data: Dataset, jobs: int, label: bool, members: bool, explain: int
-) -> list[pl.Series]:
+) -> Iterator[pl.DataFrame]:
     """Score new rows, some at a time, so that only the results are ever held whole."""
-    parts = []
     for chunk in _chunks(data):
         scores = model.predict(chunk, jobs)
         columns = score_columns(model, scores, label)
@@ -31,8 +30,7 @@ def predict_columns(
             columns += _member_columns(model, model.predict_members(chunk, jobs), scores)
         if explain:
             columns += _reason_columns(model.explain(chunk, explain, jobs), explain)
-        parts.append(with_ids(None, columns))
-    return pl.concat(parts).get_columns()
+        yield with_ids(None, columns)
 
 
 def score_columns(model: Model, scores: Floats, label: bool) -> list[pl.Series]:

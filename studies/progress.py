@@ -25,7 +25,7 @@ class Bar:
             redirect_stdout=False,
         )
         self.task = self.bar.add_task("", total=1.0, remarks="")
-        self.stage, self.logged = "", 0.0
+        self.stage, self.logged = "", time.monotonic()
 
     def show(self, stage: str, fraction: float, best: float | None) -> None:
         left = self.bar.tasks[0].time_remaining
@@ -37,9 +37,11 @@ class Bar:
         )
         if self.console.is_interactive:
             self.bar.start()
-        elif stage != self.stage or time.monotonic() > self.logged + QUIET:
+        # The first stage gets no line of its own, so that a mistake is the only message.
+        elif self.stage not in ("", stage) or time.monotonic() > self.logged + QUIET:
             self.console.print(", ".join([f"{stage}: {fraction:.0%}", *remarks]), soft_wrap=True)
-            self.stage, self.logged = stage, time.monotonic()
+            self.logged = time.monotonic()
+        self.stage = stage
 
     def stop(self) -> None:
         if self.bar.live.is_started:

@@ -17,7 +17,7 @@ from ..searchers.work import Workers
 from .folder import DOSSIER, EXCERPTS, HISTORY, LAYOUT, MODEL, REPORT, Folder
 from .history import History
 from .overrides import first_storage, overridden, refitted
-from .predictions import predict_columns, score_columns, with_ids
+from .predictions import predict_chunks, score_columns, with_ids
 from .starting import find_plugins, load_tables, stored_document
 from .status import Status
 from .study_file import Place, StudyFile
@@ -165,8 +165,12 @@ class Study:
         """
         self._require_writable(out, table, *events)
         model, rows = self.model, self._read(table, events)
-        columns = predict_columns(model, rows.data, self._cores, label, members, explain)
-        return _deliver(with_ids(rows.ids, columns), out, self._watcher)
+        parts = []
+        for part in predict_chunks(model, rows.data, self._cores, label, members, explain):
+            parts.append(part)
+            if (done := sum(map(len, parts))) < rows.data.rows:
+                self._watcher.progress("predicting", done / rows.data.rows)
+        return _deliver(with_ids(rows.ids, pl.concat(parts)), out, self._watcher)
 
     def export(
         self,

@@ -29,7 +29,7 @@ folds = 2
 
 [search]
 sizes = [3]
-evaluations = 80
+evaluations = 20
 
 [ensemble]
 members = 4

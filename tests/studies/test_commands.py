@@ -164,7 +164,7 @@ def test_the_demo_says_that_its_data_is_generated(tmp_path):
     [
         ("--help", "numpy polars pydantic rich"),
         ("status study", "numpy polars optuna"),
-        ("predict study test.csv --out {out} --jobs 1", "optuna sqlalchemy"),
+        ("predict study test.csv --out {out} --jobs 1", "optuna sklearn sqlalchemy"),
     ],
 )
 def test_commands_import_no_more_than_they_need(finished, tmp_path, command, unwanted):

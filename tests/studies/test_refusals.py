@@ -52,7 +52,7 @@ def test_the_test_table_is_checked_before_any_work(tmp_path):
     file = write_project(tmp_path)
     edit(tmp_path / "test.csv", "shop", "store")
     message = refusal("run", file, "--out", tmp_path / "study")
-    assert "test.csv has no column 'shop'" in message and "bank" not in message
+    assert "test.csv has no column 'shop'" in message and len(message.splitlines()) == 1
 
 
 def test_nothing_of_the_users_is_overwritten(project):
