@@ -11,7 +11,7 @@ from numba.core import event
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
-class _Stopwatch(event.Listener):  # type: ignore[misc]
+class _Stopwatch(event.Listener):
     """Notes when each outermost compilation starts and ends. Numba runs one at a time."""
 
     def __init__(self) -> None:

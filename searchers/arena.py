@@ -14,9 +14,9 @@ from .folds import bounded_rows
 from .importance import rank_features
 from .learners.base import Inputs, Sample
 from .learners.forest import Forest
+from .plan import arena_rows, fold_rows
 from .problem import Problem
-from .seeds import derive_seed
-from .settings import SearchSettings
+from .run import Run
 from .summary import Summary, validate_summary
 from .work import Workers
 
@@ -84,14 +84,11 @@ class Prepared:
         return self.recipe.blend(self.held_parts) if self.recipe else None
 
 
-def prepare(
-    problem: Problem, fold: int, settings: SearchSettings, effort: float, needed: Sequence[int] = ()
-) -> Prepared:
+def prepare(run: Run, fold: int, effort: float, needed: Sequence[int]) -> Prepared:
     """Rank the bank, prune it to a short list that has the `needed` features, and summarise it."""
-    seed = derive_seed(settings.seed, "prepare", fold)
-    rows, sample = draw_sample(
-        problem, fold, problem.folds.training_rows(fold), problem.plan.rows, seed
-    )
+    problem, settings, work = run.problem, run.settings.search, run.schedule.work
+    seed, rows = run.seed("prepare", fold), problem.folds.training_rows(fold)
+    rows, sample = draw_sample(problem, fold, rows, fold_rows(work), seed)
     width = len(problem.bank.features)
     summarised = settings.summaries and width > min(settings.sizes) > 1
 
@@ -103,7 +100,7 @@ def prepare(
     summary, margins, inside = None, None, np.ones(len(rows), bool)
     if summarised:
         # On many rows the summary predicts a few blocks alone, and the arena is those blocks.
-        count = math.ceil(problem.plan.arena_rows * sample.blocks.count / len(rows))
+        count = math.ceil(arena_rows(work) * sample.blocks.count / len(rows))
         sample = replace(sample, scored=sample.scored[-count:], effort=0.8 * effort)
         summary, margins = validate_summary(sample, importance, seed)
         inside = sample.is_scored()

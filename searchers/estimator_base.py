@@ -110,13 +110,14 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
 
     def explain(self, X: Any, count: int = 3, events: Any = None) -> list[list[tuple[str, float]]]:
         """For each row, the `count` features that moved its score most, and by how much."""
-        data = self._load_rows(X, events).data
-        return self.model_.explain(data, count, self._jobs)
+        matrix = self.model_.bank.transform(self._load_rows(X, events).data, self._jobs)
+        return self.model_.explain(matrix, count, self._jobs)
 
     def notices_for(self, X: Any, events: Any = None) -> list[str]:
         """Say how new rows differ from the training rows: unseen categories and shifts."""
         rows = self._load_rows(X, events)
-        return [notice.text for notice in (*rows.notices, *self.model_.shift_notices(rows.data))]
+        shifts = self.model_.shift_notices(next(self.model_.bank.chunks(rows.data, self._jobs)))
+        return [notice.text for notice in (*rows.notices, *shifts)]
 
     def transform(self, X: Any) -> Any:
         """Keep the columns of `get_support`, as they are. A frame stays a frame."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ..features import archive
 from ..features.arrays import Floats
 from ..features.notices import Notice
 from ..features.threads import one_thread_each
@@ -14,6 +14,7 @@ from .arena import Arena, Prepared, prepare
 from .auditions import Ranking, hold_auditions
 from .budget import Budget
 from .candidates import Entrants
+from .checkpoints import Checkpoints
 from .holdout import Outcome, hold_out
 from .ledger import Ledger
 from .members import fit_members
@@ -53,14 +54,15 @@ def fit_ensemble(
     """Run the units that the ledger lacks, pick the members and fit them.
 
     Args:
-        checkpoints: A folder that keeps each fold's pruning and summary for a resumed run.
+        checkpoints: A folder that keeps the pruning and the summaries for a resumed run.
         search: False builds the model from the stored units, and writes nothing.
     """
     run = start_run(problem, settings, budget, workers, progress)
+    run = replace(run, checkpoints=Checkpoints(checkpoints, writable=search))
     late = budget.left() < 1
     with one_thread_each():
         stored = [(unit.fold, one.subset) for unit in ledger.units() for one in unit.evaluations]
-        prepared = prepare_folds(run, stored, checkpoints, save=search)
+        prepared = prepare_folds(run, stored)
         if search:
             shared = Shared({fold: one.arena for fold, one in prepared.items()}, settings.search)
             run_search(shared, problem.plan, problem.names, run.schedule, workers, ledger)
@@ -95,25 +97,16 @@ def start_run(
     return Run(problem, settings, Schedule(work, budget, cores, progress), workers)
 
 
-def prepare_folds(
-    run: Run, known: list[tuple[int, Subset]], checkpoints: Path | None = None, save: bool = False
-) -> dict[int, Prepared]:
+def prepare_folds(run: Run, known: list[tuple[int, Subset]]) -> dict[int, Prepared]:
     """Prune and summarise each fold. Its `known` subsets keep their features under any budget."""
     folds = run.problem.folds.searched
 
     def one(place: int) -> Prepared:
-        path = checkpoints and checkpoints / f"fold-{folds[place]}.npz"
-        if path and path.exists():
-            stored: Prepared = archive.load(path)
-            return stored
+        fold = folds[place]
         effort = run.schedule.effort("preparing", place, len(folds), abreast=True)
-        used = {i for fold, subset in known if fold == folds[place] for i in subset}
-        needed = sorted(used - {run.problem.summary})
-        found = prepare(run.problem, folds[place], run.settings.search, effort, needed)
-        if path and save:
-            path.parent.mkdir(exist_ok=True)
-            archive.save(found, path)
-        return found
+        used = {i for own, subset in known if own == fold for i in subset} - {run.problem.summary}
+        fit = partial(prepare, run, fold, effort, sorted(used))
+        return run.checkpoints.recall(f"fold-{fold}", run.schedule.work, fit)
 
     prepared: dict[int, Prepared] = {}
     run.schedule.report("preparing", 0)

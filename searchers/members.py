@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -14,6 +15,7 @@ from .holdout import Outcome
 from .judges import select
 from .learners.base import Inputs, afford
 from .model import Member
+from .plan import fold_rows
 from .problem import Problem
 from .run import Run
 from .summary import Summary, agree, fit_summary
@@ -32,7 +34,7 @@ def fit_members(
 ) -> tuple[list[Member], Summary | None]:
     problem, schedule, wanted = run.problem, run.schedule, run.settings.ensemble.members
     effort, everything = schedule.effort("fitting"), np.arange(len(problem.truth))
-    limit, seed = MORE_ROWS * problem.plan.rows, run.seed("final")
+    limit, seed = MORE_ROWS * fold_rows(schedule.work), run.seed("final")
     rows, plain = draw_sample(problem, None, everything, limit, seed)
     summary, anchored = None, plain
     deciding = [prepared[fold] for fold in problem.folds.deciding]
@@ -40,7 +42,8 @@ def fit_members(
         recipe, margins = _cross_fitted_summary(problem, deciding)
         importance = np.mean([fold.importance for fold in deciding], axis=0)
         sample = replace(plain, effort=SUMMARY_SHARE * effort)
-        summary = fit_summary(sample, importance, recipe, seed, run.workers)
+        fit_parts = partial(fit_summary, sample, importance, recipe, seed, run.workers)
+        summary = run.checkpoints.recall("summary", schedule.work, fit_parts)
         effort *= 1 - SUMMARY_SHARE
         if problem.folds.blocks.forward:
             rows, anchored = draw_sample(problem, None, deciding[0].rows, limit, seed)

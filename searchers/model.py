@@ -99,10 +99,9 @@ class Model:
             [self.predict_bank(part, jobs) for part in self.bank.chunks(data, jobs)]
         )
 
-    def predict_members(self, data: Dataset, jobs: int = 1) -> Floats:
-        """Return each member's predictions, of shape (members, rows, width)."""
-        parts = [list(self.outputs(part, jobs)) for part in self.bank.chunks(data, jobs)]
-        return self.units.restore(np.concatenate(parts, axis=1))
+    def predict_members(self, matrix: Floats, jobs: int = 1) -> Floats:
+        """Return each member's predictions for rows of the bank: (members, rows, width)."""
+        return self.units.restore(np.array(list(self.outputs(matrix, jobs))))
 
     def predict_bank(self, matrix: Floats, jobs: int = 1) -> Floats:
         """Predict from rows of the bank."""
@@ -133,35 +132,30 @@ class Model:
         used = frame.filter(slots.any(axis=0) | (self.sources > 0))
         return used.sort("importance", "slots", descending=True, maintain_order=True)
 
-    def explain(self, data: Dataset, count: int, jobs: int = 1) -> list[list[tuple[str, float]]]:
-        """For each row, the `count` features that moved its score most, and by how much.
+    def explain(self, matrix: Floats, count: int, jobs: int = 1) -> list[list[tuple[str, float]]]:
+        """For each row of the bank, the `count` features that moved its score most, and how far.
 
         An effect is the score less what it would be with that feature at its training median.
         With many classes, the score is the predicted class's probability.
         """
         features = np.argsort(-self.traced_importance(), kind="stable")[: max(EXPLAINED, count)]
-        explained = []
-        for matrix in self.bank.chunks(data, jobs):
-            scores = self.predict_bank(matrix, jobs)
-            own = np.arange(len(matrix)), scores.argmax(axis=1)
-            effects = np.empty((len(matrix), len(features)))
-            for place, feature in enumerate(features):
-                values = matrix[:, feature].copy()
-                matrix[:, feature] = self.profiles.medians[feature]
-                effects[:, place] = (scores - self.predict_bank(matrix, jobs))[own]
-                matrix[:, feature] = values
-            leaders = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
-            for row, places in zip(effects, leaders, strict=True):
-                explained.append([(self.names[features[i]], float(row[i])) for i in places])
-        return explained
+        scores, matrix = self.predict_bank(matrix, jobs), matrix.copy(order="F")
+        own = np.arange(len(matrix)), scores.argmax(axis=1)
+        effects = np.empty((len(matrix), len(features)))
+        for place, feature in enumerate(features):
+            values = matrix[:, feature].copy()
+            matrix[:, feature] = self.profiles.medians[feature]
+            effects[:, place] = (scores - self.predict_bank(matrix, jobs))[own]
+            matrix[:, feature] = values
+        leaders = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
+        return [
+            [(self.names[features[i]], float(row[i])) for i in places]
+            for row, places in zip(effects, leaders, strict=True)
+        ]
 
-    def shifts(self, data: Dataset) -> list[tuple[str, float]]:
-        """The features whose values in new rows are spread unlike the training rows'."""
-        found = self.profiles.shifts(next(self.bank.chunks(data.slice(0, 5000))))
-        return [(self.names[feature], distance) for feature, distance in found]
-
-    def shift_notices(self, data: Dataset) -> list[Notice]:
-        if not (names := [name for name, _ in self.shifts(data)]):
+    def shift_notices(self, matrix: Floats) -> list[Notice]:
+        """Name the features whose values in these rows are spread unlike the training rows'."""
+        if not (names := [self.names[feature] for feature, _ in self.profiles.shifts(matrix)]):
             return []
         more = f" and {len(names) - 5} more" if len(names) > 5 else ""
         listed = ", ".join(names[:5]) + more

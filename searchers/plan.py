@@ -42,29 +42,34 @@ class Plan:
     Attributes:
         evaluations: The budget of a study that was given none.
         steps: Evaluations in one annealing chain.
-        rows: The most rows that a fold's models learn from.
-        arena_rows: The rows that members audition on, if there are as many.
         chain_rows: The most rows that a chain scores on.
     """
 
     evaluations: int
     steps: int
-    rows: int
-    arena_rows: int
     chain_rows: int
 
 
 def make_plan(rows: int, folds: int, steps: int, budget: Budget, jobs: int) -> Plan:
     default = round(min(DEFAULT_EVALUATIONS, max(8000, 24e6 / rows)), -3)
     work = total_work(rows, default, budget, jobs)
-    arena_rows = int(max(1500, 100 * work))
     chain_rows = int(min(8000, max(1000, 500 * math.sqrt(work))))
     evaluations = budget.evaluations or default
     if budget.seconds is not None and budget.evaluations is None:
-        cost = 5e-5 + 2e-7 * min(rows, arena_rows, chain_rows)
+        cost = 5e-5 + 2e-7 * min(rows, chain_rows)
         evaluations = max(SHARES["searching"] * work / cost, 20 * ROUNDS * folds)
     steps = int(min(steps, max(4, evaluations // (ROUNDS * folds))))
-    return Plan(int(default), steps, int(max(3000, 1000 * work)), arena_rows, chain_rows)
+    return Plan(int(default), steps, chain_rows)
+
+
+def fold_rows(work: float) -> int:
+    """The most rows that a fold's whole-bank models learn from."""
+    return int(max(3000, 1000 * work))
+
+
+def arena_rows(work: float) -> int:
+    """The rows that members audition on, where there are as many."""
+    return int(max(1500, 100 * work))
 
 
 def total_work(rows: int, default_evaluations: float, budget: Budget, jobs: int) -> float:

@@ -1,8 +1,9 @@
 """What every stage of building a model reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from .checkpoints import Checkpoints
 from .learners.base import Learner
 from .learners.catalog import resolve_learners
 from .metrics import Metric, resolve_metric
@@ -19,6 +20,7 @@ class Run:
     settings: Settings
     schedule: Schedule
     workers: Workers
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
 
     @cached_property
     def learners(self) -> dict[str, Learner]:

@@ -1,13 +1,12 @@
 """The columns of a prediction file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
 from ..features.arrays import Floats
-from ..features.bank import CHUNK_ROWS, unique_name
-from ..features.dataset import Dataset
+from ..features.bank import unique_name
 from ..features.errors import InputError
 from ..searchers.model import Model
 
@@ -19,18 +18,17 @@ def with_ids(ids: pl.Series | None, columns: Iterable[pl.Series]) -> pl.DataFram
     return pl.DataFrame([column.alias(unique_name(column.name, taken)) for column in every])
 
 
-def predict_chunks(
-    model: Model, data: Dataset, jobs: int, label: bool, members: bool, explain: int
-) -> Iterator[pl.DataFrame]:
-    """Score new rows, some at a time, so that only the results are ever held whole."""
-    for chunk in _chunks(data):
-        scores = model.predict(chunk, jobs)
-        columns = score_columns(model, scores, label)
-        if members:
-            columns += _member_columns(model, model.predict_members(chunk, jobs), scores)
-        if explain:
-            columns += _reason_columns(model.explain(chunk, explain, jobs), explain)
-        yield with_ids(None, columns)
+def predict_columns(
+    model: Model, matrix: Floats, jobs: int, label: bool, members: bool, explain: int
+) -> pl.DataFrame:
+    """Score rows of the bank."""
+    scores = model.predict_bank(matrix, jobs)
+    columns = score_columns(model, scores, label)
+    if members:
+        columns += _member_columns(model, model.predict_members(matrix, jobs), scores)
+    if explain:
+        columns += _reason_columns(model.explain(matrix, explain, jobs), explain)
+    return with_ids(None, columns)
 
 
 def score_columns(model: Model, scores: Floats, label: bool) -> list[pl.Series]:
@@ -49,12 +47,6 @@ def label_column(model: Model, scores: Floats) -> pl.Series:
     decided = pl.Series(model.decide(np.nan_to_num(scores)), dtype=pl.Int64)
     known = decided.set(pl.Series(np.isnan(scores[:, 0])), None)
     return pl.Series("label", model.labels, strict=False).gather(known)
-
-
-def _chunks(data: Dataset) -> Iterator[Dataset]:
-    # Every chunk would pass over the whole of each event table.
-    step = max(data.rows, 1) if data.events else CHUNK_ROWS
-    return (data.slice(start, step) for start in range(0, max(data.rows, 1), step))
 
 
 def _member_columns(model: Model, members: Floats, scores: Floats) -> list[pl.Series]:

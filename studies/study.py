@@ -1,12 +1,14 @@
 """A study in Python. Each command is one method of `Study`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
+from ..features.arrays import Floats
 from ..features.errors import InputError
 from ..features.notices import Notice
 from ..features.tables.layout import Layout, NewRows
@@ -17,7 +19,7 @@ from ..searchers.work import Workers
 from .folder import DOSSIER, EXCERPTS, HISTORY, LAYOUT, MODEL, REPORT, Folder
 from .history import History
 from .overrides import first_storage, overridden, refitted
-from .predictions import predict_chunks, score_columns, with_ids
+from .predictions import predict_columns, score_columns, with_ids
 from .starting import find_plugins, load_tables, stored_document
 from .status import Status
 from .study_file import Place, StudyFile
@@ -161,15 +163,12 @@ class Study:
     ) -> pl.DataFrame:
         """Score a file or a frame, given none or all of its event tables in the study's order.
 
-        The events passed for a key are its whole history. Other keys keep their training events.
+        Event tables replace the training events, which serve where none are given.
         """
         self._require_writable(out, table, *events)
         model, rows = self.model, self._read(table, events)
-        parts = []
-        for part in predict_chunks(model, rows.data, self._cores, label, members, explain):
-            parts.append(part)
-            if (done := sum(map(len, parts))) < rows.data.rows:
-                self._watcher.progress("predicting", done / rows.data.rows)
+        options = self._cores, label, members, explain
+        parts = [predict_columns(model, matrix, *options) for matrix in self._banks(rows)]
         return _deliver(with_ids(rows.ids, pl.concat(parts)), out, self._watcher)
 
     def export(
@@ -203,7 +202,7 @@ class Study:
             return self.predict(self._test_table(), out=out, label=label, members=members)
         else:
             model, rows = self.model, self._read(self._test_table(), ())
-            scores = model.predict(rows.data, self._cores)
+            scores = np.concatenate([model.predict_bank(m, self._cores) for m in self._banks(rows)])
             table = fill_sample(Path(submission), model, rows.ids, scores, label)
         return _deliver(table, out, self._watcher)
 
@@ -249,9 +248,18 @@ class Study:
 
     def _read(self, table: Any, events: Sequence[Any]) -> NewRows:
         rows = self.layout.load(table, events)
-        rows = rows._replace(data=self._history.behind(rows.data))
-        self._watcher.notify([*rows.notices, *self.model.shift_notices(rows.data)])
-        return rows
+        self._watcher.notify(rows.notices)
+        return rows if len(events) else rows._replace(data=self._history.behind(rows.data))
+
+    def _banks(self, rows: NewRows) -> Iterator[Floats]:
+        """Yield the rows' bank in chunks, so that it is never held whole."""
+        done = 0
+        for matrix in self.model.bank.chunks(rows.data, self._cores):
+            if not done:
+                self._watcher.notify(self.model.shift_notices(matrix))
+            yield matrix
+            if (done := done + len(matrix)) < rows.data.rows:
+                self._watcher.progress("predicting", done / rows.data.rows)
 
     def _held_out(self, label: bool) -> pl.DataFrame:
         from .report import Excerpts

@@ -52,7 +52,8 @@ def test_a_stored_model_is_the_mean_of_its_members_and_needs_no_trust(fitted, tm
     archive.save(model.model_, tmp_path / "model.npz")
     loaded = archive.load(tmp_path / "model.npz")
     np.testing.assert_array_equal(loaded.predict(data), model.model_.predict(data))
-    np.testing.assert_allclose(loaded.predict_members(data).mean(0), loaded.predict(data), 1e-6)
+    members = loaded.predict_members(loaded.bank.transform(data))
+    np.testing.assert_allclose(members.mean(0), loaded.predict(data), 1e-6)
 
 
 @pytest.mark.parametrize("members", [1, 2, 7, 40])

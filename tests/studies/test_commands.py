@@ -59,7 +59,7 @@ def test_selected_and_explain_lead_with_the_feature_that_decides(finished, tmp_p
 
 
 def test_predicting_in_chunks_from_python_gives_the_exported_rows(finished, monkeypatch):
-    monkeypatch.setattr("covey.studies.predictions.CHUNK_ROWS", 7)
+    monkeypatch.setattr("covey.features.bank.CHUNK_ROWS", 7)
     rows = make_table(30, seed=1).to_pandas()
     study, expected = Study.open(finished / "study"), table((finished / "expected.csv").read_text())
     scored = study.predict(rows[rows.columns[::-1]])
@@ -99,10 +99,12 @@ def test_three_classes_with_an_event_table_and_no_study_file(tmp_path, monkeypat
     covey("predict", folder, "new.csv", "--events", "log.csv", "--out", "again.csv")
     assert pl.read_csv("again.csv").equals(scored)
 
-    # One person's events replace that person's stored ones, and everyone else keeps theirs.
+    # A given log replaces the stored one, so those who are not in it have no events.
     pl.DataFrame({"person": "p120", "time": range(5, 700, 80)}).write_csv("later.csv")
     covey("predict", folder, "new.csv", "--events", "later.csv", "--out", "again.csv")
-    assert pl.read_csv("again.csv")["prediction"].to_list() == [2, *kinds[121:]]
+    again = pl.read_csv("again.csv")
+    assert again["prediction"][0] == 2
+    assert again["p_2"][1:].n_unique() == 1
 
     scored.select("person", predict_2=0, predict_0=0, predict_1=0).write_csv("sample.csv")
     filled = table(exported(folder, "--submission", "sample.csv"))

@@ -48,7 +48,7 @@ MOMENTS = {
     ],
     "export": [
         ("Folder.load", 1, 300),
-        ("predict_chunks", 1, 1000),
+        ("predict_columns", 1, 1000),
         ("_write_csv", 1, 50),
         ("DataFrame.iter_slices", 1, 5),
     ],

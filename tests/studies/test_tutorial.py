@@ -1,0 +1,35 @@
+"""The tutorial's and the README's commands run as written, but for their sizes and budgets."""
+
+import re
+import shlex
+from pathlib import Path
+
+import polars as pl
+from sklearn.metrics import roc_auc_score
+from study_commands import covey, status
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page):
+    text = (ROOT / page).read_text("utf-8").replace("--time 30s", "--evaluations 20 --jobs 1")
+    return re.findall(r"```(\w+)\n(.*?)```", text.replace("200_000", "20_000"), re.DOTALL)
+
+
+def test_the_tutorial(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, printed = {}, []
+    for language, code in blocks("docs/tutorial.md"):
+        if language == "python":
+            exec(code.replace("3000", "1400"), names)
+        elif language == "toml":
+            Path("plain.toml").write_text(code)
+        else:
+            printed += [covey(*shlex.split(line)[1:]).stdout for line in code.splitlines()]
+    assert "payment_account" in printed[0]
+    scores = pl.read_csv("predictions.csv")
+    assert scores.columns == ["bidder_id", "prediction", "label"]
+    assert roc_auc_score(names["bidders"]["outcome"][:1000], scores["prediction"]) > 0.7
+    assert pl.read_csv("explained.csv")["prediction"].equals(scores["prediction"])
+    assert status(Path("bots"))["evaluations"] == 40
+    assert {len(member["features"]) for member in status(Path("plain"))["members"]} == {6}
