@@ -29,8 +29,7 @@ def find_groups(
 
     With `by_entity`, the event tables' keys serve where no column is `named`.
     """
-    keys = [events.row_keys for events in data.events if by_entity and _is_entity(events.row_keys)]
-    links = [_codes(column) for column in named or keys]
+    links = [_codes(column) for column in named] or (_entities(data) if by_entity else [])
     copies = renumber(hashes)
     if copies.max() + 1 < data.rows and not _repeats_by_chance(data):
         links.append(copies)
@@ -38,9 +37,18 @@ def find_groups(
     return _connect(links) if links else None
 
 
-def _is_entity(keys: pl.Series) -> bool:
-    """A key with a handful of values names a kind of row, and cannot fill the folds."""
-    return keys.n_unique() >= 5
+def _entities(data: Dataset) -> list[Ints]:
+    """The event keys that repeat, the finest first, for as long as their groups can fill folds.
+
+    A key with a handful of values names a kind of row, and keys that cross, such as users and
+    products, would join nearly all rows into one group.
+    """
+    links: list[Ints] = []
+    for codes in sorted((_codes(events.row_keys) for events in data.events), key=np.max)[::-1]:
+        sizes = np.bincount(_connect([*links, codes]))
+        if 5 <= len(sizes) < data.rows and (not links or sizes.max() <= data.rows / 3):
+            links.append(codes)
+    return links
 
 
 def _codes(column: pl.Series) -> Ints:

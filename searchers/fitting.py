@@ -11,7 +11,7 @@ from ..features.arrays import Floats
 from ..features.notices import Notice
 from ..features.threads import one_thread_each
 from .arena import Arena, Prepared, prepare
-from .auditions import Ranking, hold_auditions
+from .auditions import MOST_PER_PLACE, Ranking, hold_auditions
 from .budget import Budget
 from .candidates import Entrants
 from .checkpoints import Checkpoints
@@ -19,7 +19,7 @@ from .holdout import Outcome, hold_out
 from .ledger import Ledger
 from .members import fit_members
 from .model import Model
-from .plan import Progress, Schedule, total_work
+from .plan import Progress, Schedule, arena_rows, fair_effort, total_work
 from .problem import Problem
 from .profiles import profile
 from .run import Run
@@ -28,12 +28,20 @@ from .search import Shared, run_search
 from .settings import Settings
 from .space import Space
 from .units import Subset
+from .whole import Whole, prepare_whole
 from .work import Workers
 
 #: The share of a fold's auditioning effort that is kept for predicting its held-out rows.
 HOLDING_OUT = 0.15
 #: Rows on which features are shuffled to see how far each moves the summary.
 TRACED_ROWS = 100
+UNSCORED = Notice(
+    "There is no estimate: the metric is undefined on the held-out rows, as when they hold one "
+    "label only. Check the weights and `validation`, or choose another metric.",
+    prominent=True,
+)
+#: The smallest useful search takes this long, whatever the bank has left.
+LEAST_SECONDS = 1.5
 LATE = Notice(
     "Reading and the bank used up the time, so the search was the smallest useful one. "
     "Allow more time for a better model."
@@ -63,6 +71,7 @@ def fit_ensemble(
     with one_thread_each():
         stored = [(unit.fold, one.subset) for unit in ledger.units() for one in unit.evaluations]
         prepared = prepare_folds(run, stored)
+        whole = prepare_whole(run, prepared)
         if search:
             shared = Shared({fold: one.arena for fold, one in prepared.items()}, settings.search)
             run_search(shared, problem.plan, problem.names, run.schedule, workers, ledger)
@@ -80,7 +89,7 @@ def fit_ensemble(
             notices.append(LATE)
         if failures := sum(u.failures for u in units) + sum(o.failures for o in outcomes):
             notices.append(Notice(f"A learner failed on {failures:,} subsets, which were skipped."))
-        return build_model(run, prepared, outcomes, notices)
+        return build_model(run, prepared, whole, outcomes, notices)
 
 
 def start_run(
@@ -93,8 +102,18 @@ def start_run(
     rows, cores = len(problem.truth), workers.cores
     # Every row is predicted once when it is held out, however few are learned from.
     budget = replace(budget, reserve=budget.reserve + 1e-5 * rows / cores)
+    if budget.seconds is not None and (short := LEAST_SECONDS - budget.left()) > 0:
+        budget = replace(budget, seconds=budget.seconds + short)
     work = total_work(rows, problem.plan.evaluations, budget, cores)
-    return Run(problem, settings, Schedule(work, budget, cores, progress), workers)
+    members, width = settings.ensemble.members, problem.truth.width
+    ceilings = {
+        "auditioning": 1.5
+        * MOST_PER_PLACE
+        * members
+        * fair_effort(min(rows, arena_rows(work)), width),
+        "fitting": 2 * members * fair_effort(rows, width),
+    }
+    return Run(problem, settings, Schedule(work, ceilings, budget, cores, progress), workers)
 
 
 def prepare_folds(run: Run, known: list[tuple[int, Subset]]) -> dict[int, Prepared]:
@@ -129,18 +148,24 @@ def settle_folds(
 
 
 def build_model(
-    run: Run, prepared: dict[int, Prepared], outcomes: list[Outcome], notices: list[Notice]
+    run: Run,
+    prepared: dict[int, Prepared],
+    whole: Whole,
+    outcomes: list[Outcome],
+    notices: list[Notice],
 ) -> Model:
     problem = run.problem
     run.schedule.report("assessing", 0)
     assessment = assess(run, prepared, outcomes)
+    if np.isnan(assessment.estimate):
+        notices = [*notices, UNSCORED]
     importance = np.sum([one.importance for one in outcomes], axis=0) / len(problem.folds.held_out)
-    ranking = np.mean([one.importance for one in prepared.values()], axis=0)
-    members, summary = fit_members(run, prepared, outcomes)
-    sources: Floats = np.zeros(len(ranking))
+    members = fit_members(run, whole, outcomes)
+    summary = whole.summary if any(member.anchored for member in members) else None
+    sources: Floats = np.zeros(problem.summary)
     if summary:
         rows = np.random.default_rng(run.seed("trace")).permutation(len(problem.truth))
-        sources = summary.sources(problem.matrix.take(None, rows[:TRACED_ROWS]), ranking)
+        sources = summary.sources(problem.matrix.take(None, rows[:TRACED_ROWS]), whole.importance)
     profiles = profile(problem.bank, problem.matrix, importance[:-1] + importance[-1] * sources)
     return Model(
         run.settings,

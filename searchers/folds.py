@@ -59,7 +59,8 @@ class Folds:
 
     def inner(self, rows: Ints, target: Target, seed: int) -> Blocks:
         """Split a fold's training rows again, given their target alone."""
-        if self.times is not None:
+        # Rows of a single time, such as the first of a few snapshots, have no order to keep.
+        if self.times is not None and np.ptp(self.times[rows]):
             return in_time_order(self.times[rows], INNER_BLOCKS + 1)
         outer = renumber(self.blocks.numbers[rows])
         # Label-using columns are constant within a level and a block. Holding whole blocks out

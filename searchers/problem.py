@@ -94,7 +94,8 @@ def build_problem(
     notices = [*training.notices, *bank.notices]
     if folds.groups is not None:
         count = folds.groups.max() + 1
-        notices.append(Notice(f"Validation keeps each of {count:,} groups of rows together."))
+        alike = "share a group or an event key, or that are copies"
+        notices.append(Notice(f"Validation keeps together rows that {alike}: {count:,} groups."))
     return Problem(bank, matrix, truth, target, units, folds, plan, hashes, notices)
 
 

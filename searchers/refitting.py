@@ -14,6 +14,7 @@ from .fitting import build_model, prepare_folds, settle_folds, start_run
 from .model import Model
 from .plan import Progress
 from .problem import Problem, build_problem
+from .whole import prepare_whole
 from .work import Workers
 
 
@@ -47,7 +48,7 @@ def refit_model(
 
     notices = []
     if lost := sorted({name for m in model.members for name in m.features} - set(places)):
-        text = f"The new data yields {len(lost):,} of the features no longer, such as {lost[0]}."
+        text = f"The new data no longer yields {len(lost):,} of the features, such as {lost[0]}."
         notices.append(Notice(f"{text} Members do without them."))
     everyone = [candidate for own in by_fold.values() for candidate in own]
     if set(by_fold) != set(problem.folds.searched):
@@ -64,5 +65,6 @@ def refit_model(
 
     with one_thread_each():
         prepared = prepare_folds(run, subsets)
+        whole = prepare_whole(run, prepared)
         outcomes = settle_folds(run, prepared, keep)
-        return problem, build_model(run, prepared, outcomes, notices)
+        return problem, build_model(run, prepared, whole, outcomes, notices)

@@ -71,8 +71,10 @@ class Boosting(Learner):
 
     def validate(self, sample: Sample, params: Params, seed: int) -> Validation:
         splits, state = sample.splits(), _untrained(sample)
-        trained = sum(len(train) for train, _ in splits) / max(1, len(splits))
-        cost = max(1, len(splits)) * _round_cost(sample, params, trained)
+        if not splits:
+            return super().validate(sample, {"eta": 0.1, **params, "rounds": 10}, seed)
+        trained = sum(len(train) for train, _ in splits) / len(splits)
+        cost = len(splits) * _round_cost(sample, params, trained)
         most = afford(sample.effort, cost, 10, 2000)
         distance = 15 if sample.inputs.summary is None else 2
         params = {"eta": min(0.3, max(0.02, distance / most)), **params}

@@ -69,6 +69,21 @@ def test_time_validation_never_uses_later_labels(task):
     assert "day" not in model.model_.bank.names
 
 
+@pytest.mark.parametrize("rows", [6, 60])
+def test_time_validation_can_start_from_one_snapshot_or_one_row(rows):
+    X, y = flat("regression", rows)
+    X = pd.DataFrame(X).add_prefix("x").assign(month=np.arange(rows) % 6)
+    model = estimator("regression", SMALL, validation={"time": "month"}, cv=5).fit(X, y)
+    np.testing.assert_array_equal(np.isfinite(model.held_out_), X["month"] > 0)
+
+
+def test_an_estimate_that_is_undefined_is_explained():
+    X = pd.DataFrame(flat(rows=60)[0]).add_prefix("x").assign(day=np.arange(60) // 20)
+    model = estimator(validation={"time": "day"}).fit(X, np.arange(60) < 10)
+    assert np.isnan(model.estimate_)
+    assert model.notices_[-1].startswith("There is no estimate")
+
+
 def test_splits_that_chain_forward_never_use_later_labels():
     X, y = flat("regression")
     rows, model = np.arange(120), estimator("regression", FOREST, cv=TimeSeriesSplit(3))
@@ -138,6 +153,17 @@ def test_rows_of_one_entity_do_not_inflate_the_estimate():
     X = data.customers[["customer"]].iloc[people].assign(noise=flat(rows=300)[0][:, 0])
     model = estimator("binary", FOREST).fit(X, people % 2, events=data.visits)
     assert model.estimate_ < 0.68
+
+
+def test_of_event_keys_that_cross_the_finer_one_groups_the_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"user": np.arange(120) % 40, "item": rng.integers(10, size=120)})
+    logs = {key: X[[key]].assign(value=rng.random(120)) for key in X}
+    events = {key: {"table": log, "key": key} for key, log in logs.items()}
+    model = estimator().fit(X, rng.integers(2, size=120), events=events)
+    folds = pd.Series(model.model_.assessment.folds.blocks.numbers)
+    assert folds.groupby(X["user"]).nunique().max() == 1
+    assert folds.value_counts().tolist() == [60, 60]
 
 
 @pytest.mark.parametrize(
