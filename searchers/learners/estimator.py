@@ -21,6 +21,8 @@ class Estimator(Learner):
         self.name = type(estimator).__name__
 
     def fit(self, sample: Sample, params: Params, seed: int) -> Any:
+        if sample.target.weights.any():  # Some estimators fail on rows that weigh nothing.
+            sample = sample.take(sample.target.weights > 0)
         target, matrix = sample.target, sample.inputs.joined()
         model = clone(self.estimator)
         unseeded = [key for key, value in model.get_params().items() if value is None]
@@ -40,16 +42,16 @@ class Estimator(Learner):
             chances = target.weights / target.weights.sum()
             rows = np.random.default_rng(seed).choice(len(values), len(values), p=chances)
             model.fit(matrix[rows], values[rows])
-        return model, scaler, classes, len(target.labels)
+        return model, scaler, classes, target.width
 
     def predict(self, state: Any, inputs: Inputs) -> Floats:
-        model, scaler, classes, count = state
+        model, scaler, classes, width = state
         matrix = inputs.joined() if scaler is None else scaler.transform(inputs.joined())
         if classes is None:
             return np.asarray(model.predict(matrix), np.float64).reshape(-1, 1)
-        shares = np.zeros((len(matrix), count))
+        shares = np.zeros((len(matrix), max(2, width)))
         if is_classifier(model) and hasattr(model, "predict_proba"):
             shares[:, classes[model.classes_]] = model.predict_proba(matrix)
         else:
             shares[np.arange(len(matrix)), classes[model.predict(matrix)]] = 1
-        return shares[:, 1:] if count == 2 else shares
+        return shares[:, -width:]

@@ -56,7 +56,7 @@ class Named(Learner):
 def _build(name: str, target: Target) -> Any:
     from sklearn import compose, ensemble, neighbors, preprocessing, svm, tree
 
-    numbers, rows = target.task == "regression", len(target)
+    numbers, rows = target.task == "regression", max(1, int(np.count_nonzero(target.weights)))
     kind = "Regressor" if numbers else "Classifier"
 
     def leaves_of(size: int) -> dict[str, float]:

@@ -86,6 +86,21 @@ def test_weights_decide_between_rows_that_disagree(name, task):
     assert np.corrcoef(predictions[:, 0], new.target.values)[0, 1] > 0.7
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["adaboost", "bagged_svm", "neighbours"])
+def test_rows_of_no_weight_are_as_good_as_absent(name):
+    X, y = flat(rows=60, columns=2)
+    sample, learner = sample_of("binary", X, y, np.arange(60) % 2 * 1.0), BUILT_IN[name]
+    whole, half = (learner.fit(s, {}, 0) for s in (sample, sample.take(np.arange(1, 60, 2))))
+    np.testing.assert_array_equal(*(learner.predict(s, sample.inputs) for s in (whole, half)))
+
+
+@every_learner
+def test_a_multiclass_task_of_two_labels_has_two_columns(name):
+    sample, learner = sample_of("multiclass", *flat(rows=40, columns=2)), BUILT_IN[name]
+    assert_well_formed(learner.predict(learner.fit(sample, {}, 0), sample.inputs), sample)
+
+
 @pytest.mark.parametrize("present", [(0, 2), (1, 1)], ids=["two of three", "one of three"])
 @every_learner
 def test_a_class_with_no_rows_keeps_its_column(name, present):
