@@ -163,7 +163,8 @@ class Study:
     ) -> pl.DataFrame:
         """Score a file or a frame, given none or all of its event tables in the study's order.
 
-        Event tables replace the training events, which serve where none are given.
+        Given events are the rows' whole histories. The training events serve where none are
+        given, and otherwise supply the other entities as context.
         """
         self._require_writable(out, table, *events)
         model, rows = self.model, self._read(table, events)
@@ -248,8 +249,9 @@ class Study:
 
     def _read(self, table: Any, events: Sequence[Any]) -> NewRows:
         rows = self.layout.load(table, events)
+        rows = self._history.around(rows) if len(events) else self._history.behind(rows)
         self._watcher.notify(rows.notices)
-        return rows if len(events) else rows._replace(data=self._history.behind(rows.data))
+        return rows
 
     def _banks(self, rows: NewRows) -> Iterator[Floats]:
         """Yield the rows' bank in chunks, so that it is never held whole."""

@@ -99,7 +99,7 @@ def test_three_classes_with_an_event_table_and_no_study_file(tmp_path, monkeypat
     covey("predict", folder, "new.csv", "--events", "log.csv", "--out", "again.csv")
     assert pl.read_csv("again.csv").equals(scored)
 
-    # A given log replaces the stored one, so those who are not in it have no events.
+    # A given log holds whole histories, so those who are not in it have no events.
     pl.DataFrame({"person": "p120", "time": range(5, 700, 80)}).write_csv("later.csv")
     covey("predict", folder, "new.csv", "--events", "later.csv", "--out", "again.csv")
     again = pl.read_csv("again.csv")
