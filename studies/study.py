@@ -154,7 +154,7 @@ class Study:
     def predict(
         self,
         table: Any,
-        events: Sequence[Any] = (),
+        events: Any = (),
         *,
         out: Place | None = None,
         label: bool = False,
@@ -166,6 +166,7 @@ class Study:
         Given events are the rows' whole histories. The training events serve where none are
         given, and otherwise supply the other entities as context.
         """
+        events = _listed(events)
         self._require_writable(out, table, *events)
         model, rows = self.model, self._read(table, events)
         options = self._cores, label, members, explain
@@ -217,12 +218,12 @@ class Study:
         return self.path / REPORT
 
     def refit(
-        self, train: Place, out: Place, *, events: Sequence[Place] = (), test: Place | None = None
+        self, train: Place, out: Place, *, events: Any = (), test: Place | None = None
     ) -> "Study":
         """Keep the subsets and fit them to new tables, as a new study in `out`."""
         study = Study(Folder(Path(out), trust=self._folder.trust), self._jobs, self._watcher)
         study._folder.require_vacant()
-        file = refitted(self._folder, self.model, train, events, test)
+        file = refitted(self._folder, self.model, train, _listed(events), test)
         evaluations = self._folder.manifest().status.evaluations
         study._model = study._runner().refit(self.model, file, evaluations)
         study.report()
@@ -285,6 +286,11 @@ class Study:
 
 def _study_file(file: Place | StudyFile) -> StudyFile:
     return file if isinstance(file, StudyFile) else StudyFile.read(Path(file))
+
+
+def _listed(tables: Any) -> Sequence[Any]:
+    """One table stands for a list of one."""
+    return tables if isinstance(tables, list | tuple) else [] if tables is None else [tables]
 
 
 def _deliver(table: pl.DataFrame, out: Place | None, watcher: Watcher) -> pl.DataFrame:

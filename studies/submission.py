@@ -7,6 +7,7 @@ import polars as pl
 
 from ..features.arrays import Floats
 from ..features.errors import InputError
+from ..features.tables.names import Names
 from ..features.tables.reading import read_table
 from ..searchers.model import Model
 from .predictions import label_column
@@ -23,8 +24,8 @@ def fill_sample(
     The sample's id is the column named like the test table's, or else its first.
     """
     sample = read_table(path)
-    named = [name for name in sample.columns if ids is not None and name == ids.name]
-    key = next(iter(named), sample.columns[0]) if sample.width > 1 else None
+    named = None if ids is None else Names(sample.columns, path.name).find(ids.name)
+    key = (named or sample.columns[0]) if sample.width > 1 else None
     if key is not None and ids is not None:
         scores = scores[_positions(sample[key], ids, path).to_numpy()]
     elif sample.height != len(scores):

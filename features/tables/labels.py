@@ -73,8 +73,11 @@ class Labels:
                 f"{self.culprit} should hold numbers, and has {strays}. "
                 "Correct those cells, or leave them blank."
             )
-        if values.is_infinite().any():
-            raise InputError(f"{self.culprit} holds infinity. Correct it, or leave it blank.")
+        if (values.cast(pl.Float64).abs() > limits.TARGET).any():
+            raise InputError(
+                f"{self.culprit} holds infinity or a number beyond {limits.TARGET:g}. "
+                "Correct it, or leave it blank."
+            )
         return values
 
     def target(self, weights: Floats, notices: list[Notice]) -> Target:

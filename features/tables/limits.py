@@ -6,6 +6,8 @@ from ..errors import InputError
 
 COLUMNS = 100_000
 CLASSES = 1_000
+#: Beyond this size, a target's squared errors overflow.
+TARGET = 1e60
 CELL_BYTES = 2_000_000
 UNPACKED_BYTES = 20_000_000_000
 #: Rows that an event table may grow to when it is repeated for each of its parents.

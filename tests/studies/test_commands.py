@@ -73,6 +73,9 @@ def test_a_submission_follows_the_samples_header_and_order(finished, tmp_path):
     expected.reverse().select(Id="id", Bought=0).write_csv(sample)
     filled = exported(finished / "study", "--submission", sample)
     assert filled == expected.reverse().select(Id="id", Bought="prediction").write_csv()
+    expected.reverse().select(Bought=0, ID="id").write_csv(sample)
+    filled = exported(finished / "study", "--submission", sample)
+    assert filled == expected.reverse().select(Bought="prediction", ID="id").write_csv()
     sample.write_text("id,Bought\n1000,0\n")
     options = "--submission", sample, "--out", tmp_path / "out.csv"
     assert "'1000'" in refusal("export", finished / "study", *options)
@@ -98,6 +101,7 @@ def test_three_classes_with_an_event_table_and_no_study_file(tmp_path, monkeypat
     assert scored["prediction"].to_list() == list(kinds[120:])
     covey("predict", folder, "new.csv", "--events", "log.csv", "--out", "again.csv")
     assert pl.read_csv("again.csv").equals(scored)
+    assert Study.open(folder).predict("new.csv", "log.csv")["p_2"].equals(scored["p_2"])
 
     # A given log holds whole histories, so those who are not in it have no events.
     pl.DataFrame({"person": "p120", "time": range(5, 700, 80)}).write_csv("later.csv")

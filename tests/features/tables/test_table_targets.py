@@ -113,6 +113,7 @@ def test_a_rare_class_is_kept_and_noticed():
         (["a", "b"], {"task": "regression"}, "should hold numbers"),
         ([*map(str, range(30)), "oops"], {}, "should hold numbers, and has 'oops'"),
         ([1.5, np.inf, 2], {}, "infinity"),
+        ([1.5, -1e300, 2], {}, "a number beyond"),
         (["a", "b"], {"positive": "c"}, "no label 'c'.*'a', 'b'"),
         ([1, 2, 3], {"positive": "> 5"}, "holds for no row"),
         ([f"c{row}" for row in range(1001)], {}, "1,001 classes"),
