@@ -19,6 +19,8 @@ from .reading import Raw, is_path, read_raw
 from .readings import CODES, Reading
 from .schema import Schema
 
+_PANDAS_BLANKS = ("NA", "N/A", "n/a", "None", "null", "NULL")
+
 
 class NewRows(NamedTuple):
     data: Dataset
@@ -95,7 +97,8 @@ class Layout:
                 source, link.schema, key_columns(self.links, link.name), notices
             )
         data = self.assemble(main, parts, raw.frame.height, notices, training=False)
-        return NewRows(data, self._ids(raw, is_path(table)), notices + self._unseen(data))
+        notices += self._unseen(data) + ([] if is_path(table) else self._blanked(data))
+        return NewRows(data, self._ids(raw, is_path(table)), notices)
 
     def assemble(
         self, main: Part, parts: dict[str, Part], rows: int, notices: list[Notice], training: bool
@@ -176,6 +179,22 @@ class Layout:
                     )
                     notices.append(Notice(text))
         return notices
+
+    def _blanked(self, data: Dataset) -> list[Notice]:
+        """Say where a frame's reader may have taken a category for a blank."""
+        lost = [
+            (name, value)
+            for name, known in self.categories[0].items()
+            for value in _PANDAS_BLANKS
+            if value in known and data[name].has_nulls() and value not in data[name]
+        ]
+        return [
+            Notice(
+                f"Column {name!r} has blanks and no {value!r}, which was a category in training. "
+                "If pandas read the file, pass its path instead, or set keep_default_na=False."
+            )
+            for name, value in lost[:1]
+        ]
 
 
 def key_columns(links: Sequence[Link], table: str | None) -> dict[str, str]:

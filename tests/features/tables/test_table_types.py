@@ -299,3 +299,10 @@ def test_paired_columns_are_text():
     table = {"q1": ["a", "b"], "q2": ["1", "2"]}
     data = load_training(DataSpec(train=table, pairs=[("Q1", "q2")])).data
     assert (data.pairs, data.columns("text")) == ([("q1", "q2")], ["q1", "q2"])
+
+
+def test_a_category_that_pandas_took_for_a_blank_is_noticed():
+    training = train(["NA", "DE", "FR", "NA"])
+    (notice,) = later(training, ["DE", None]).notices
+    assert "'x' has blanks and no 'NA'" in notice.text
+    assert not later(training, ["NA", None]).notices
