@@ -29,6 +29,12 @@ def count(log: Log) -> Column:
 
 def _notices(log: Log) -> Iterator[Notice]:
     name = log.events.name
+    if log.events.cutoffs is not None and not log.seen.any():
+        yield Notice(
+            f"No event of {name} comes before its row's cutoff, so the table adds nothing. "
+            "Check that `time` and `cutoff` are on one scale.",
+            prominent=True,
+        )
     if log.times and log.times.scales.day and not log.times.scales.dated:
         yield Notice(
             f"Activity in {name} repeats every {log.times.scales.day:.4g} units of time, "

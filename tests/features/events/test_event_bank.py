@@ -217,3 +217,11 @@ def test_extreme_and_absent_events_give_no_infinity(cutoffs):
         bank, matrix = fit(dataset(rows, training))
         for new in (wild, events.clear()):
             assert not np.isinf(np.vstack([matrix, bank.transform(dataset(rows, new))])).any()
+
+
+def test_cutoffs_that_hide_every_event_are_noticed():
+    events = pl.DataFrame({"key": "k", "time": range(100, 120), "size": np.arange(20) + 0.5})
+    for last, noticed in ((100, True), (101, False)):
+        rows = pl.DataFrame({"key": "k", "cutoff": [5, 50, last]})
+        texts = [getattr(i, "text", "") for i in produce(dataset(rows, events, {"size": "number"}))]
+        assert any(text.startswith("No event of log") for text in texts) == noticed
