@@ -17,9 +17,10 @@ from .candidates import Candidate, Entrants, Role
 from .judges import LearnerError, select, validate
 from .metrics import spread, squared_error
 from .picking import complementary
+from .plan import fair_effort
 from .run import Run
 
-#: Choosing among more than this many for each place only fits the noise better.
+#: Choosing among more than this many for each place gains little.
 MOST_PER_PLACE = 16
 
 
@@ -51,9 +52,8 @@ def hold_auditions(run: Run, arena: Arena, entrants: Entrants, effort: float) ->
     """
     quota, timed = run.quota(arena.fold), run.schedule.timed
     deadline = time.monotonic() + effort / run.workers.cores if timed else math.inf
-    fair = 0.008 + 5e-6 * len(arena.target) * arena.target.width**0.5
-    most = MOST_PER_PLACE * quota
-    wanted = int(min(max(effort / fair, 1.6 * quota), most))
+    fair = fair_effort(len(arena.target), arena.target.width)
+    wanted = int(min(max(effort / fair, 1.6 * quota), MOST_PER_PLACE * quota))
     # Cheap learners leave effort over for dear ones.
     stage = Stage(run, arena, 1.5 * effort / wanted)
     roles = entrants.roles
@@ -61,9 +61,7 @@ def hold_auditions(run: Run, arena: Arena, entrants: Entrants, effort: float) ->
     favoured = roles if entrants.top or not stage.passed else stage.helpful_roles()
     # Where the favoured run out of subsets, the others fill the places.
     later = chain(entrants.cast(favoured), entrants.cast(roles))
-    stage.hear(
-        islice(later, max(0, (min(2 * wanted, most) if timed else wanted) - stage.heard)), deadline
-    )
+    stage.hear(islice(later, max(0, wanted * (3 if timed else 1) - stage.heard)), deadline)
     return rank(stage, keep=False)
 
 

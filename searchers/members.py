@@ -1,53 +1,28 @@
-"""Fits the chosen subsets, and the summary that some of them hold, to every training row."""
+"""Fits the chosen subsets to every training row."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice, zip_longest
 
 import numpy as np
 
-from ..features.arrays import Floats
 from ..features.errors import InputError
-from .arena import Prepared, draw_sample
 from .candidates import Candidate
 from .holdout import Outcome
 from .judges import select
-from .learners.base import Inputs, afford
+from .learners.base import afford
 from .model import Member
-from .plan import fold_rows
-from .problem import Problem
 from .run import Run
-from .summary import Summary, agree, fit_summary
 from .units import Subset
+from .whole import Whole
 
-#: The summary's share of the final effort. Every member that holds it gains from it.
-SUMMARY_SHARE = 0.5
-#: The final models may learn from this many times a fold's rows.
-MORE_ROWS = 3
 #: The nominal seconds that a row costs a member at the least.
 ROW_COST = 3e-6
 
 
-def fit_members(
-    run: Run, prepared: dict[int, Prepared], outcomes: list[Outcome]
-) -> tuple[list[Member], Summary | None]:
+def fit_members(run: Run, whole: Whole, outcomes: list[Outcome]) -> list[Member]:
     problem, schedule, wanted = run.problem, run.schedule, run.settings.ensemble.members
-    effort, everything = schedule.effort("fitting"), np.arange(len(problem.truth))
-    limit, seed = MORE_ROWS * fold_rows(schedule.work), run.seed("final")
-    rows, plain = draw_sample(problem, None, everything, limit, seed)
-    summary, anchored = None, plain
-    deciding = [prepared[fold] for fold in problem.folds.deciding]
-    if deciding[0].recipe:
-        recipe, margins = _cross_fitted_summary(problem, deciding)
-        importance = np.mean([fold.importance for fold in deciding], axis=0)
-        sample = replace(plain, effort=SUMMARY_SHARE * effort)
-        fit_parts = partial(fit_summary, sample, importance, recipe, seed, run.workers)
-        summary = run.checkpoints.recall("summary", schedule.work, fit_parts)
-        effort *= 1 - SUMMARY_SHARE
-        if problem.folds.blocks.forward:
-            rows, anchored = draw_sample(problem, None, deciding[0].rows, limit, seed)
-        anchored = replace(anchored, inputs=Inputs(anchored.inputs.matrix, margins[rows]))
+    effort = schedule.effort("fitting")
     names, queue = problem.names, enumerate(_in_turns(run, outcomes))
 
     def fit(entry: tuple[int, tuple[int, Candidate, float]]) -> Member | None:
@@ -56,7 +31,7 @@ def fit_members(
         columns = np.array(subset[: len(subset) - holds], np.int64)
         left = schedule.left("fitting") * run.workers.cores / max(1, wanted - number)
         own = min(1.5 * effort / wanted, left)
-        sample = replace(select(anchored if holds else plain, columns), effort=own)
+        sample = replace(select(whole.anchored if holds else whole.plain, columns), effort=own)
         # Members that cannot afford every row draw their own, and so cover them between them.
         sample = sample.bounded(afford(own, ROW_COST, 2000, len(sample)), seed)
         try:
@@ -75,7 +50,7 @@ def fit_members(
             schedule.report("fitting", len(members) / wanted)
     if not members:
         raise InputError("Every learner failed on the whole training table. Check `learners`.")
-    return members, summary if any(member.anchored for member in members) else None
+    return members
 
 
 def _in_turns(run: Run, outcomes: list[Outcome]) -> Iterator[tuple[int, Candidate, float]]:
@@ -91,22 +66,3 @@ def _in_turns(run: Run, outcomes: list[Outcome]) -> Iterator[tuple[int, Candidat
             if entry[1].subset not in seen:
                 seen.add(entry[1].subset)
                 yield entry
-
-
-def _cross_fitted_summary(problem: Problem, deciding: list[Prepared]) -> tuple[Summary, Floats]:
-    """Return the summary to fit, and margins that have not seen their own rows' labels.
-
-    Inside a fold, the parts' errors flatter those that lean most on the fold's ranking of the
-    features. Their errors on held-out rows do not, so those set the weights.
-    """
-    blocks, target = problem.folds.blocks, problem.target
-    recipe = agree([fold.recipe for fold in deciding if fold.recipe])
-    margins = np.full((len(target), target.width), np.nan)
-    if blocks.forward:
-        margins[deciding[0].rows] = deciding[0].arena.summary
-        return recipe, margins
-    rows = np.concatenate([blocks.rows(fold.arena.fold) for fold in deciding])
-    outputs = np.hstack([fold.held_parts for fold in deciding])
-    recipe = recipe.reweighed(outputs, target.take(rows))
-    margins[rows] = recipe.blend(outputs)
-    return recipe, margins

@@ -15,10 +15,11 @@ from .budget import Budget
 #: Each stage's share of the work, in the order they run. The search takes what others leave.
 SHARES = {
     "preparing": 0.36,
+    "summarising": 0.11,
     "searching": 0.16,
     "auditioning": 0.26,
     "assessing": 0.01,
-    "fitting": 0.21,
+    "fitting": 0.1,
 }
 #: Chains shorten until each fold has this many: every size, with and without the summary.
 ROUNDS = 10
@@ -72,6 +73,11 @@ def arena_rows(work: float) -> int:
     return int(max(1500, 100 * work))
 
 
+def fair_effort(rows: int, width: int) -> float:
+    """What one subset model needs to show its worth."""
+    return float(0.008 + 5e-6 * rows * width**0.5)
+
+
 def total_work(rows: int, default_evaluations: float, budget: Budget, jobs: int) -> float:
     """The work to share among the stages. Past a ceiling, only the search can use more."""
     if budget.seconds is not None:
@@ -83,26 +89,35 @@ def total_work(rows: int, default_evaluations: float, budget: Budget, jobs: int)
 
 
 class Schedule:
-    """Hands each stage its effort and its deadline, and reports progress."""
+    """Hands each stage its effort and its deadline, and reports progress.
+
+    `ceilings` holds the most work that some stages can use, which on few rows is soon reached.
+    """
 
     def __init__(
-        self, work: float, budget: Budget, jobs: int, listener: Callable[[Progress], None] | None
+        self,
+        work: float,
+        ceilings: dict[str, float],
+        budget: Budget,
+        jobs: int,
+        listener: Callable[[Progress], None] | None,
     ) -> None:
         self.work, self.budget, self.jobs, self.listener = work, budget, jobs, listener
+        self.allowed = {s: min(share * work, ceilings.get(s, work)) for s, share in SHARES.items()}
         self.timed = budget.seconds is not None
         self.best: float | None = None
 
     def left(self, stage: str) -> float:
         """Seconds until the stage must end; infinite without a time limit."""
-        later = list(SHARES.values())[list(SHARES).index(stage) + 1 :]
-        return self.budget.left() - sum(later) * self.work / self.jobs
+        later = list(self.allowed.values())[list(SHARES).index(stage) + 1 :]
+        return self.budget.left() - sum(later) / self.jobs
 
     def effort(self, stage: str, task: int = 0, tasks: int = 1, abreast: bool = False) -> float:
         """The effort for one of a stage's tasks. Under a time limit, late ones make up time.
 
         Tasks that run `abreast` have a core each. Others use every core in turn.
         """
-        share = SHARES[stage] * self.work / tasks
+        share = self.allowed[stage] / tasks
         turns = math.ceil((tasks - task) / self.jobs) if abreast else (tasks - task) / self.jobs
         return max(min(share * (2 if self.timed else 1), self.left(stage) / turns), 1e-3)
 

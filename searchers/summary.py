@@ -34,7 +34,7 @@ class Ingredient(NamedTuple):
 INGREDIENTS = (
     Ingredient("xgboost", {"max_depth": 5, "colsample_bytree": 0.35, "subsample": 1}, 0.52, 100),
     Ingredient("forest", {"leaf": 2, "share": 0.1}, 0.12, 300),
-    Ingredient("linear", {"alpha": 50.0}, 0.04, 200, 0.3),
+    Ingredient("linear", {}, 0.04, 200, 0.3),
     Ingredient("kernel_ridge", {"gamma": 0.5}, 0.16, 200, 0.3),
     Ingredient("kernel_ridge", {"gamma": 1.2}, 0.16, 30, 1.2),
 )

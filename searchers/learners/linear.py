@@ -9,8 +9,9 @@ from ...features.arrays import Floats
 from ...features.scaling import SCALINGS, Scaler, fit_scaler
 from ...features.target import Task
 from ..links import from_margin
+from ..metrics import squared_error
 from .base import Chooser, Inputs, Learner, Params, Sample, Validation
-from .solvers import logistic, ridge, with_intercept
+from .solvers import descend, logistic, ridge, with_intercept
 
 #: The intercept's penalty: just enough to keep a class that has no rows finite.
 FREE = 0.01
@@ -38,22 +39,20 @@ class Linear(Learner):
         }
 
     def fit(self, sample: Sample, params: Params, seed: int) -> LinearState:
-        return self._solve(sample, params, cross_validate=False)[1]
+        state: LinearState = self._solve(sample, params, cross_validate=False).states[0]
+        return state
 
     def validate(self, sample: Sample, params: Params, seed: int) -> Validation:
-        predictions, state = self._solve(sample, params, cross_validate=True)
-        return Validation(predictions, [state], params)
+        return self._solve(sample, params, cross_validate=True)
 
     def predict(self, state: LinearState, inputs: Inputs) -> Floats:
         margins = _design(state.scaler, state.squares, inputs) @ state.coefficients
         return from_margin(state.task, margins + inputs.offset())
 
-    def _solve(
-        self, sample: Sample, params: Params, cross_validate: bool
-    ) -> tuple[Floats, LinearState]:
+    def _solve(self, sample: Sample, params: Params, cross_validate: bool) -> Validation:
         target, inputs = sample.target, sample.inputs
         scaler = fit_scaler(inputs.joined(), params.get("scaling", "power"))
-        squares, alpha = params.get("squares", False), params.get("alpha", 10.0)
+        squares, alpha = params.get("squares", False), params.get("alpha", 30.0)
         design, offset = _design(scaler, squares, inputs), inputs.offset()
         penalties = np.ones(design.shape[1])
         if sample.emphasis is not None:
@@ -65,6 +64,11 @@ class Linear(Learner):
             margins, coefficients = ridge(design, wanted - mean, np.diag(penalties), sample, alpha)
             margins, coefficients[-1] = margins + mean, coefficients[-1] + mean
         else:
+            if "alpha" not in params:
+                params = {
+                    **params,
+                    "alpha": (alpha := _best_alpha(design, sample, penalties, alpha)),
+                }
             penalties = np.append(alpha * penalties[:-1], FREE)
             margins = np.zeros((len(sample), target.width))
             for train, test in sample.splits() if cross_validate else ():
@@ -72,7 +76,23 @@ class Linear(Learner):
                 margins[test] = design[test] @ fitted
             coefficients = logistic(design, target, offset, penalties)
         state = LinearState(target.task, scaler, squares, coefficients)
-        return from_margin(target.task, margins + offset), state
+        return Validation(from_margin(target.task, margins + offset), [state], params)
+
+
+def _best_alpha(design: Floats, sample: Sample, penalties: Floats, start: float) -> float:
+    """Choose logistic regression's penalty on one split, since each try is a fit of its own."""
+    target, offset = sample.target, sample.inputs.offset()
+    if not (splits := sample.splits()):
+        return start
+    train, test = splits[-1]
+
+    def loss(alpha: float) -> float:
+        scaled = np.append(alpha * penalties[:-1], FREE)
+        fitted = logistic(design[train], target.take(train), offset[train], scaled)
+        shares = from_margin(target.task, design[test] @ fitted + offset[test])
+        return squared_error(target.take(test), shares)
+
+    return descend(loss, start, steps=3)
 
 
 def _design(scaler: Scaler, squares: bool, inputs: Inputs) -> Floats:

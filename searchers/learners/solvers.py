@@ -10,8 +10,8 @@ from ...features.target import Target
 from ..links import from_margin
 from .base import Sample
 
-#: Ratio between neighbouring penalties, and the most steps taken from the first.
-_STEP, _MOST_STEPS = 4.0, 6
+#: The ratio between neighbouring penalties.
+_STEP = 4.0
 
 
 def ridge(
@@ -43,23 +43,23 @@ def ridge(
     parts = {block: design[blocks.rows(block)] for block in sample.scored}
 
     @cache
-    def held_out(step: int) -> Floats:
+    def held_out(multiplier: float) -> Floats:
         fits = np.zeros_like(wanted)
         for block, part in parts.items():
-            fits[blocks.rows(block)] = part @ solve(blocks.teachers(block), alpha * _STEP**step)
+            fits[blocks.rows(block)] = part @ solve(blocks.teachers(block), multiplier)
         return fits
 
-    best = _descend(lambda step: float(weights @ np.square(held_out(step) - wanted).sum(axis=1)))
-    return held_out(best), solve(tuple(range(blocks.count)), alpha * _STEP**best)
+    best = descend(lambda at: float(weights @ np.square(held_out(at) - wanted).sum(axis=1)), alpha)
+    return held_out(best), solve(tuple(range(blocks.count)), best)
 
 
-def _descend(loss: Callable[[int], float]) -> int:
-    """Walk from 0, upwards first, for as long as the loss falls."""
-    best = 0
+def descend(loss: Callable[[float], float], start: float, steps: int = 6) -> float:
+    """Walk from a penalty by whole factors, upwards first, for as long as the loss falls."""
+    at, best = cache(lambda step: loss(start * _STEP**step)), 0
     for direction in (1, -1):
-        while abs(best) < _MOST_STEPS and loss(best + direction) < loss(best):
+        while abs(best) < steps and at(best + direction) < at(best):
             best += direction
-    return best
+    return float(start * _STEP**best)
 
 
 def logistic(design: Floats, target: Target, offset: Floats | float, penalties: Floats) -> Floats:
