@@ -31,7 +31,9 @@ def fit_members(run: Run, whole: Whole, outcomes: list[Outcome]) -> list[Member]
         columns = np.array(subset[: len(subset) - holds], np.int64)
         left = schedule.left("fitting") * run.workers.cores / max(1, wanted - number)
         own = min(1.5 * effort / wanted, left)
-        sample = replace(select(whole.anchored if holds else whole.plain, columns), effort=own)
+        sample = replace(
+            select(whole.anchored if holds else whole.plain, columns), effort=own, company=wanted
+        )
         # Members that cannot afford every row draw their own, and so cover them between them.
         sample = sample.bounded(afford(own, ROW_COST, 2000, len(sample)), seed)
         try:

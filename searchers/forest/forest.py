@@ -6,7 +6,7 @@ large nodes are searched on a sample. One squared error serves every task: for c
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -58,6 +58,12 @@ class Trees:
     centre: float
     scale: float
 
+    def first(self, count: int) -> "Trees":
+        """Copy the first trees. A tree has one more leaf than it has splits."""
+        starts = self.starts[: count + 1].copy()
+        nodes, leaves = self.nodes[: starts[-1]], self.leaves[: (starts[-1] + len(starts) - 1) // 2]
+        return replace(self, nodes=nodes.copy(), leaves=leaves.copy(), starts=starts)
+
 
 class Grown(NamedTuple):
     """`out_of_bag` is (rows, width), with the mean target for rows that were not to be scored.
@@ -84,13 +90,13 @@ def score(
 def grow(codes: Array, subset: Ints, bags: Bags, shape: ForestShape) -> Grown:
     """Grow one tree a bag on the columns `subset` of `codes`."""
     nodes, leaves, starts, gains, sums = _run(codes, subset, bags, shape, math.inf, keep=True)[1]
-    nodes, leaves = nodes[: starts[-1]].copy(), leaves[: (starts[-1] + len(starts) - 1) // 2].copy()
+    trees = Trees(nodes, leaves, starts, len(subset), bags.centre, bags.scale).first(len(starts))
+    nodes = trees.nodes
     # A column with no missing value teaches no side, so later ones follow most rows.
     complete = _choose(codes, subset).all(axis=1)
     untaught = complete.take(nodes[:, kernels.SLOT], mode="clip")
     sides = nodes[:, kernels.SIDES]
     sides[:] = np.where(untaught, sides // kernels.MOST_RIGHT, sides & kernels.MISSING_RIGHT)
-    trees = Trees(nodes, leaves, starts, len(subset), bags.centre, bags.scale)
     means = np.where(bags.judged[:, None], sums.T / np.float64(len(bags.spans)), bags.prior)
     return Grown(trees, bags.centre + bags.scale * means, gains / (gains.sum() or 1))
 

@@ -63,6 +63,8 @@ class Sample:
         scored: The blocks that validation must predict.
         effort: The nominal seconds that one call should take at most.
         emphasis: Each column's weight in a distance; equal if None.
+        company: How many models the result will be averaged with, itself included. The more
+            there are, the less each need smooth its own noise, at a cost to every prediction.
     """
 
     inputs: Inputs
@@ -72,6 +74,7 @@ class Sample:
     groups: Ints | None = None
     effort: float = 0.1
     emphasis: Floats | None = None
+    company: int = 1
 
     def __len__(self) -> int:
         return len(self.target)

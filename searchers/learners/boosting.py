@@ -104,7 +104,8 @@ class Boosting(Learner):
             params = self.validate(sample, params, seed).params
         # More rows bear more boosting; spare effort goes into smaller steps over that distance.
         distance = 1.2 * params["rounds"] * params["eta"]
-        least, most = max(1, int(distance / 0.4)), int(max(distance / 0.02, params["rounds"]))
+        finest = min(0.1, 0.02 * sample.company**0.5)
+        least, most = (max(1, int(distance / eta)) for eta in (0.4, finest))
         rounds = afford(sample.effort, _round_cost(sample, params, len(sample)), least, most)
         state = _untrained(sample)
         booster = _Run(state, sample, {**params, "eta": distance / rounds}, seed).boost(rounds)

@@ -15,6 +15,8 @@ from ..links import from_margin
 from .base import Chooser, Inputs, Learner, Params, Sample, Validation, afford
 
 TREE_ROWS = 20_000
+#: The trees that an ensemble of forests keeps in all.
+ENSEMBLE_TREES = 2400
 
 
 @storable
@@ -72,7 +74,8 @@ class Forest(Learner):
         bags = draw_bags(target, trees, seed, groups=sample.groups, max_rows=TREE_ROWS, parts=3)
         grown = grow(apply_edges(matrix, edges), np.arange(slots), bags, shape)
         step = _best_step(target, grown.out_of_bag[:, 0]) if corrects else None
-        return ForestState(sample.target.task, edges, grown.trees, step), grown
+        kept = grown.trees.first(max(24, ENSEMBLE_TREES // sample.company))
+        return ForestState(sample.target.task, edges, kept, step), grown
 
 
 def forest_target(sample: Sample) -> Target:

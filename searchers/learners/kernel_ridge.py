@@ -17,7 +17,7 @@ MOST_LANDMARKS = 2000
 #: Bounds the memory of the kernel matrix.
 MOST_CELLS = 30_000_000
 #: Rows predicted at a time, so that their kernel matrix stays in the cache.
-CHUNK_ROWS = 1024
+CHUNK_ROWS = 384
 
 
 @storable
@@ -102,8 +102,13 @@ def _landmarks(sample: Sample) -> int:
 
 
 def _similarity(points: Floats, landmarks: Floats) -> Floats:
-    exponents = points @ (2 * landmarks.T)
-    exponents -= np.square(points).sum(axis=1)[:, None]
-    exponents -= np.square(landmarks).sum(axis=1)
-    # The floor keeps denormal numbers, which are very slow, out of later products.
-    return np.asarray(np.exp(exponents.clip(-30, 0, out=exponents), out=exponents))
+    """exp(-squared distance). Two more columns let one product give the whole exponent."""
+    ours, theirs = (np.square(side).sum(axis=1, keepdims=True) for side in (points, landmarks))
+    exponents = (
+        np.hstack([points, ours, np.ones_like(ours)])
+        @ np.hstack([2 * landmarks, -np.ones_like(theirs), -theirs]).T
+    )
+    if exponents.dtype == np.float32:
+        # The floor keeps denormal numbers, which are very slow, out of later products.
+        exponents.clip(-30, 0, out=exponents)
+    return np.asarray(np.exp(exponents, out=exponents))
