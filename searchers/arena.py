@@ -51,7 +51,9 @@ class Arena:
     def sample(self, anchored: bool) -> Sample:
         """The short list's columns, with the summary if `anchored`."""
         inputs = Inputs(self.matrix, self.summary if anchored else None)
-        scored = tuple(range(self.blocks.count))[-1 if self.blocks.forward else 0 :]
+        # In time order the newest block judges. Many classes make each split dear.
+        count = 1 if self.blocks.forward else 2 if self.target.width > 6 else self.blocks.count
+        scored = tuple(range(self.blocks.count))[-count:]
         return Sample(inputs, self.target, self.blocks, scored, self.groups)
 
     def split(self, subset: Sequence[int]) -> tuple[Ints, bool]:

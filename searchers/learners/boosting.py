@@ -75,14 +75,17 @@ class Boosting(Learner):
             return super().validate(sample, {"eta": 0.1, **params, "rounds": 10}, seed)
         trained = sum(len(train) for train, _ in splits) / len(splits)
         cost = len(splits) * _round_cost(sample, params, trained)
-        most = afford(sample.effort, cost, 10, 2000)
+        most = afford(sample.effort, cost, max(3, 10 // sample.target.width), 2000)
         distance = 15 if sample.inputs.summary is None else 2
-        params = {"eta": min(0.3, max(0.02, distance / most)), **params}
+        params = {
+            "eta": min(0.3 if sample.target.width < 5 else 0.5, max(0.02, distance / most)),
+            **params,
+        }
         runs = [_Run(state, sample.take(train), params, seed) for train, _ in splits]
         tests = [sample.inputs.take(test) for _, test in splits]
 
         margins, scored = state.base(sample.inputs).copy(), sample.is_scored()
-        step, target = max(5, most // _LOOKS), sample.target.take(scored)
+        step, target = max(min(5, most), most // _LOOKS), sample.target.take(scored)
         best: tuple[float, int, Floats] = (np.inf, step, margins)
         for done in range(step, most + 1, step):
             for run, inputs, (_, test) in zip(runs, tests, splits, strict=True):
@@ -105,7 +108,7 @@ class Boosting(Learner):
         # More rows bear more boosting; spare effort goes into smaller steps over that distance.
         distance = 1.2 * params["rounds"] * params["eta"]
         finest = min(0.1, 0.02 * sample.company**0.5)
-        least, most = (max(1, int(distance / eta)) for eta in (0.4, finest))
+        least, most = (max(1, int(distance / eta)) for eta in (0.5, finest))
         rounds = afford(sample.effort, _round_cost(sample, params, len(sample)), least, most)
         state = _untrained(sample)
         booster = _Run(state, sample, {**params, "eta": distance / rounds}, seed).boost(rounds)
@@ -130,7 +133,7 @@ class _Run:
         labels = target.values
         if target.task == "regression":
             labels, base = (labels - base[:, 0]) / state.scale, np.zeros_like(base)
-        settings = {
+        settings: Params = {
             "objective": _OBJECTIVES[target.task],
             "num_class": target.width if target.width > 1 else 0,
             "base_score": 0.5,
@@ -144,6 +147,9 @@ class _Run:
             "seed_per_iteration": True,
             **{name: value for name, value in params.items() if name != "rounds"},
         }
+        # Each of many classes has little curvature, which is what these two are measured in.
+        for name in ("lambda", "min_child_weight"):
+            settings[name] = settings.get(name, 1) * min(1, 3 / target.width)
         # On this scale, weights add up to the number of equal rows that would be as informative.
         weights = target.weights * target.weights.sum() / (np.square(target.weights).sum() or 1)
         self.data = xgboost.DMatrix(
