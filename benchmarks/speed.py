@@ -21,12 +21,13 @@ from covey.features.tables.specs import DataSpec
 from covey.features.threads import one_thread_each
 from covey.searchers import SubsetEnsembleClassifier
 from covey.searchers.budget import Budget
-from covey.searchers.fitting import prepare_folds, start_run
 from covey.searchers.judges import Judge
 from covey.searchers.ledger import Ledger
 from covey.searchers.problem import build_problem
+from covey.searchers.run import start_run
 from covey.searchers.search import Shared, run_search
 from covey.searchers.settings import SearchSettings, Settings
+from covey.searchers.stages import prepare_folds
 from covey.searchers.work import Workers
 from covey.studies import Study
 

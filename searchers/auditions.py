@@ -17,11 +17,8 @@ from .candidates import Candidate, Entrants, Role
 from .judges import LearnerError, select, validate
 from .metrics import spread, squared_error
 from .picking import complementary
-from .plan import fair_effort
+from .plan import MOST_PER_PLACE, fair_effort
 from .run import Run
-
-#: Choosing among more than this many for each place gains little.
-MOST_PER_PLACE = 16
 
 
 @dataclass(frozen=True)
@@ -81,8 +78,8 @@ class Stage:
         return len(self.passed) + len(self.errors)
 
     def hear(self, candidates: Iterable[Candidate], deadline: float = math.inf) -> None:
-        """Stop at the deadline, once there are enough to fill the fold's places."""
-        enough = self.run.quota(self.arena.fold)
+        """Stop at the deadline, once the fold can fill its places though others share a pick."""
+        enough = self.run.quota(self.arena.fold) + 2
         entries = takewhile(
             lambda entry: entry[0] < enough or time.monotonic() < deadline,
             enumerate(candidates, self.heard),

@@ -26,6 +26,17 @@ _DISTRIBUTIONS: dict[str, optuna.distributions.BaseDistribution] = {
     "size": IntDistribution(1, 1000),
     "summary": CategoricalDistribution([False, True]),
 }
+_COLUMNS: dict[str, Any] = {
+    "unit": int,
+    "fold": int,
+    "searcher": str,
+    "step": int,
+    "accepted": bool,
+    "learner": str,
+    "size": int,
+    "features": list[str],
+    "loss": float,
+}
 _ABOUT = (
     "Each trial is one annealing chain or one private Optuna study. Its value is the squared "
     "error of its best subset as a share of that of predicting the mean, and is optimistic."
@@ -92,29 +103,7 @@ class Ledger:
 
         Optuna's own trials go to a companion study, for Optuna's plots and importances.
         """
-        best, totals = unit.best(), self.summary()
-        leader = best and {
-            "learner": best.learner,
-            "features": [names[feature] for feature in best.subset],
-            "loss": best.loss,
-            "fold": unit.fold,
-        }
-        totals = totals.adding(unit, leader)
-        params = best and {
-            "searcher": unit.searcher,
-            "size": len(best.subset),
-            "summary": best.subset[-1] == len(names) - 1,
-        }
-        shown = {"evaluations": len(unit.evaluations), "fold": unit.fold, **(leader or {})}
-        trial = optuna.trial.create_trial(
-            state=TrialState.COMPLETE if best else TrialState.FAIL,
-            value=best and best.loss,
-            params=params,
-            distributions=_DISTRIBUTIONS if best else None,
-            user_attrs={key: value for key, value in shown.items() if key != "loss"},
-            # Running totals let `summary` read the last trial alone.
-            system_attrs={"covey:unit": _pack(unit), "covey:totals": vars(totals)},
-        )
+        trial, totals = _as_trial(unit, names, self.summary())
         for own, evaluation in zip(unit.trials, unit.evaluations, strict=False):
             features = [names[feature] for feature in evaluation.subset]
             own.user_attrs = {"unit": unit.number, "fold": unit.fold, "features": features}
@@ -139,21 +128,13 @@ class Ledger:
         """One row for each evaluation. `accepted` marks the steps that a chain took."""
         import polars as pl
 
-        rows = [
-            (
-                *(unit.number, unit.fold, unit.searcher, step, step in path, one.learner),
-                *(len(one.subset), [names[feature] for feature in one.subset], one.loss),
-            )
-            for unit in self.units()
-            for path in [set(unit.path)]
-            for step, one in enumerate(unit.evaluations)
-        ]
-        schema = {
-            **{"unit": pl.Int64, "fold": pl.Int64, "searcher": pl.String, "step": pl.Int64},
-            **{"accepted": pl.Boolean, "learner": pl.String, "size": pl.Int64},
-            **{"features": pl.List(pl.String), "loss": pl.Float64},
-        }
-        return pl.DataFrame(rows, schema, orient="row")  # type: ignore[arg-type]
+        rows = []
+        for unit in self.units():
+            about, path = (unit.number, unit.fold, unit.searcher), set(unit.path)
+            for step, (subset, learner, _, loss) in enumerate(unit.evaluations):
+                features = [names[feature] for feature in subset]
+                rows.append((*about, step, step in path, learner, len(subset), features, loss))
+        return pl.DataFrame(rows, _COLUMNS, orient="row")
 
     def close(self) -> None:
         if isinstance(self.storage, optuna.storages.RDBStorage):
@@ -208,8 +189,26 @@ def _hide_passwords(text: str) -> str:
     return re.sub(r"(://[^:/\s]*:|^\w+:(?!//)).*(?=@)|(password=)[^&\s]*", r"\1\2***", text)
 
 
-def _pack(unit: Unit) -> dict[str, Any]:
-    return {key: value for key, value in vars(unit).items() if key != "trials"}
+def _as_trial(unit: Unit, names: Sequence[str], totals: Totals) -> tuple[FrozenTrial, Totals]:
+    """Show a unit by its best subset. Running totals let `summary` read the last trial alone."""
+    best, shown = unit.best(), {"evaluations": len(unit.evaluations), "fold": unit.fold}
+    if best is None:
+        trial = optuna.trial.create_trial(state=TrialState.FAIL, user_attrs=shown)
+        totals = totals.adding(unit, None)
+    else:
+        leader = {"learner": best.learner, "features": [names[i] for i in best.subset]}
+        params = {
+            "searcher": unit.searcher,
+            "size": len(best.subset),
+            "summary": best.subset[-1] == len(names) - 1,
+        }
+        trial = optuna.trial.create_trial(
+            value=best.loss, params=params, distributions=_DISTRIBUTIONS, user_attrs=shown | leader
+        )
+        totals = totals.adding(unit, {**leader, "loss": best.loss, "fold": unit.fold})
+    record = {key: value for key, value in vars(unit).items() if key != "trials"}
+    trial.system_attrs = {"covey:unit": record, "covey:totals": vars(totals)}
+    return trial, totals
 
 
 def _unpack(record: dict[str, Any]) -> Unit:

@@ -23,6 +23,8 @@ SHARES = {
 }
 #: Chains shorten until each fold has this many: every size, with and without the summary.
 ROUNDS = 10
+#: Auditioning more than this many candidates for each place gains little.
+MOST_PER_PLACE = 16
 DEFAULT_WORK = 60.0
 DEFAULT_EVALUATIONS = 20_000
 

@@ -10,10 +10,11 @@ from .arena import Arena
 from .auditions import Ranking, Stage, rank
 from .budget import Budget
 from .candidates import Candidate
-from .fitting import build_model, prepare_folds, settle_folds, start_run
 from .model import Model
 from .plan import Progress
 from .problem import Problem, build_problem
+from .run import start_run
+from .stages import build_model, prepare_folds, settle_folds
 from .whole import prepare_whole
 from .work import Workers
 

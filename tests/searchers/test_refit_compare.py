@@ -44,6 +44,16 @@ def test_old_rows_return_to_the_folds_that_never_saw_them(fitted):
     np.testing.assert_array_equal(new[30:], old[::-1])
 
 
+def test_rows_whose_values_changed_are_known_by_their_ids():
+    X, y = flat("regression")
+    table = to_frame(X).with_row_index("id")
+    fitted = estimator("regression", data={"id": "id"}, **PLAIN).fit(table, y)
+    changed = load_training(DataSpec(train=table.with_columns(x7=0.5)[::-1], id="id"), labels=-y)
+    model = refit_model(fitted.model_, changed, Budget(12), Workers(1))[1]
+    old, new = (one.assessment.folds.blocks.numbers for one in (fitted.model_, model))
+    np.testing.assert_array_equal(new, old[::-1])
+
+
 def test_a_feature_that_is_gone_is_left_out_with_a_notice(fitted):
     X, y = flat("regression")
     model, _ = refit(fitted, to_frame(X).drop("x1"), y)
