@@ -1,12 +1,13 @@
-"""featuretools' side of the event benchmarks. This file runs in its own environment:
+"""The peers' side of the event benchmarks. This file runs in its own environment:
 
-    python benchmarks/events_peers.py bank TASK_FOLDER OUT.csv    # writes its features
-    python benchmarks/events_peers.py speed FOLDER                # prints seconds and features
+    python benchmarks/events_peers.py bank TASK_FOLDER OUT.csv    # writes featuretools' features
+    python benchmarks/events_peers.py getml FOLDER                # prints seconds and features
 
 FOLDER holds generated `train.csv` and `bids.csv`.
 """
 
 import json
+import socket
 import sys
 import time
 from pathlib import Path
@@ -25,21 +26,33 @@ def bank(folder, out):
     _with_featuretools(task, ids, ids[:0])[0].drop(columns=task.id).to_csv(out, index=False)
 
 
-def speed(folder):
-    """Time the reading and the default aggregates."""
-    import featuretools
+def fastprop(folder):
+    """Time getML's reading and transforming, and leave its fitting out."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("getML's engine listens on every interface. Run it where there is only loopback.")
+    import getml
 
-    started = time.perf_counter()
-    bidders, bids = pd.read_csv(folder / "train.csv"), pd.read_csv(folder / "bids.csv")
-    tables = featuretools.EntitySet()
-    tables.add_dataframe(bidders[["bidder_id"]].copy(), "bidders", index="bidder_id")
-    kinds = dict.fromkeys(CATEGORIES, "Categorical")
-    tables.add_dataframe(bids, "bids", index="bid_id", logical_types=kinds)
-    tables.add_relationship("bidders", "bidder_id", "bids", "bidder_id")
-    features = featuretools.dfs(entityset=tables, target_dataframe_name="bidders")[0].shape[1]
-    return time.perf_counter() - started, features
+    getml.engine.launch(launch_browser=False, home_directory=folder, project_directory=folder)
+    try:
+        getml.engine.set_project("bids")
+        started = time.perf_counter()
+        roles = {"join_key": ["bidder_id"], "target": ["outcome"]}
+        bidders = getml.DataFrame.from_csv(str(folder / "train.csv"), "bidders", roles=roles)
+        roles = {"join_key": ["bidder_id"], "numerical": ["time"], "categorical": CATEGORIES}
+        bids = getml.DataFrame.from_csv(str(folder / "bids.csv"), "bids", roles=roles)
+        reading = time.perf_counter() - started
+        schema = getml.data.StarSchema(train=bidders, alias="bidders")
+        schema.join(bids, on="bidder_id", alias="bids")
+        learner = getml.feature_learning.FastProp(loss_function="CrossEntropyLoss")
+        pipeline = getml.Pipeline(data_model=schema.data_model, feature_learners=[learner])
+        pipeline.fit(schema.train, check=False)
+        started = time.perf_counter()
+        features = pipeline.transform(schema.train).shape[1]
+        return reading + time.perf_counter() - started, features
+    finally:
+        getml.engine.shutdown()
 
 
 if __name__ == "__main__":
-    job = {"bank": bank, "speed": speed}[sys.argv[1]]
+    job = {"bank": bank, "getml": fastprop}[sys.argv[1]]
     print(f"\n{json.dumps(job(*map(Path, sys.argv[2:])))}")

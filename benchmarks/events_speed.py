@@ -1,11 +1,12 @@
-"""From CSV to the default bank of generated bids, at two sizes and against featuretools.
+"""From CSV to the default bank of generated bids, at two sizes and against getML's FastProp.
 
     python benchmarks/events_speed.py [--peers-python PYTHON]
 
 Each run is a fresh process that may use every core. covey's time includes reading, typing and
-cross-fitting, and leaves out imports and compiling. PYTHON's environment needs featuretools.
+cross-fitting, and leaves out imports and compiling. PYTHON's environment needs getML.
 
-getML is not run: version 1.5.1 listens on every interface, even with remote addresses turned off.
+getML's engine listens on every interface whatever it is told, so it runs in a network namespace
+of its own, which has only loopback. That takes Linux, `unshare` and `ip`.
 """
 
 import argparse
@@ -28,6 +29,15 @@ from covey.features.tables.specs import DataSpec, EventSpec
 from covey.studies.demo_data import generate_auctions
 
 BIDS, LABELLED, WARM_UP = 7_656_334, 2013, 5000
+LOOPBACK_ONLY = [
+    "unshare",
+    "--net",
+    "--map-root-user",
+    "sh",
+    "-c",
+    'ip link set lo up && "$@"',
+    "-",
+]
 
 
 def write_tables(folder, count):
@@ -80,10 +90,10 @@ def main():
         print(f"Ten times the bids take {times[1] / times[0]:.1f} times as long")
         if options.peers_python:
             script = Path(__file__).with_name("events_peers.py")
-            command = [options.peers_python, script, "speed", folder]
+            command = [*LOOPBACK_ONLY, options.peers_python, script, "getml", folder]
             output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
             seconds, features = json.loads(output.splitlines()[-1])
-            print(f"featuretools, {count:,} bids: {features} features in {seconds:.1f} s")
+            print(f"getML, {count:,} bids: {features} features in {seconds:.1f} s")
             print(f"covey takes {times[1] / seconds:.2f} of that time")
 
 
