@@ -14,11 +14,3 @@ def suggest(name: str, known: Iterable[str], otherwise: str | None = None) -> st
     if close := get_close_matches(name, choices, n=1):
         return f"Did you mean {close[0]!r}?"
     return otherwise or f"Choose from {', '.join(choices)}."
-
-
-def require_column(name: str, columns: Iterable[str], table: str) -> None:
-    """Refuse a table that lacks a column."""
-    known = list(columns)
-    if name not in known:
-        cure = suggest(name, known, "Check the header row.")
-        raise InputError(f"{table} has no column {name!r}. {cure}")

@@ -66,7 +66,7 @@ class Labels:
             if not wanted:
                 return None
             reading = reading if reading and reading.kind == "number" else NUMBER
-        values, failed = reading.read(column, raw.name)
+        values, failed = reading.read(column)
         if failed is not None or reading.markers:
             strays = examples(pl.Series(reading.markers) if failed is None else failed)
             raise InputError(
@@ -221,7 +221,7 @@ def _rare_classes(labels: list[Any], counts: Ints) -> list[Notice]:
 
 def read_weights(column: pl.Series, raw: Raw) -> Floats:
     reading = decide(column, raw.name, "number", decimal_comma=raw.decimal_comma)
-    weights = reading.read(column, raw.name)[0].cast(pl.Float64).to_numpy().copy()
+    weights = reading.read(column)[0].cast(pl.Float64).to_numpy().copy()
     culprit = f"The weight {column.name!r} of {raw.name}"
     if (faulty := ~np.isfinite(weights) | (weights < 0)).any():
         raise InputError(

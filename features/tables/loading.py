@@ -220,4 +220,4 @@ def _reserved(raw: Raw, data: DataSpec, typed: dict[str, pl.Series], given: str)
     reading = decide(raw[name], raw.name, kind, form, raw.decimal_comma)
     if reading.markers:  # Odd values name groups as well as any others do.
         reading = decide(raw[name], raw.name, "category")
-    return reading.read(raw[name], raw.name)[0]
+    return reading.read(raw[name])[0]

@@ -49,7 +49,7 @@ class Reading:
     exact: bool = False
     markers: tuple[str, ...] = ()
 
-    def read(self, column: pl.Series, table: str) -> tuple[pl.Series, pl.Series | None]:
+    def read(self, column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
         """Return the values and any cells that could not be read, which are missing among them."""
         if self.kind in ("category", "text"):
             return as_keys(column) if self.format == CODES else tidy(column), None

@@ -48,7 +48,7 @@ class Schema:
         for name, reading in self.readings.items():
             column = self.column(raw, name)
             if raw.decimal_comma and not self.decimal_comma:
-                reading = _with_decimal_comma(column, reading, raw.name)
+                reading = _with_decimal_comma(column, reading)
             typed[name] = _read(column, reading, raw.name, notices)
         return typed
 
@@ -64,16 +64,16 @@ class Schema:
         return raw[found].alias(name)
 
 
-def _with_decimal_comma(column: pl.Series, reading: Reading, table: str) -> Reading:
+def _with_decimal_comma(column: pl.Series, reading: Reading) -> Reading:
     """In a table that has turned to decimal commas, 1.234 is over a thousand."""
     if reading.format not in FORMATS:
         return reading
     turned = replace(reading, format=GROUPED_COMMA)
-    return turned if turned.read(column, table)[1] is None else reading
+    return turned if turned.read(column)[1] is None else reading
 
 
 def _read(column: pl.Series, reading: Reading, table: str, notices: list[Notice]) -> pl.Series:
-    values, failed = reading.read(column, table)
+    values, failed = reading.read(column)
     if failed is None:
         return values
     if other := reading.respelled(spell(column), failed[0], table):
@@ -83,7 +83,7 @@ def _read(column: pl.Series, reading: Reading, table: str, notices: list[Notice]
                 f"where the training table had {reading.format}."
             )
         )
-        return other.read(column, table)[0]
+        return other.read(column)[0]
     fault = _unreadable(failed, reading, table)
     if len(failed) > values.count():
         raise InputError(f"{fault} Write them as in the training table, or leave them blank.")
@@ -156,7 +156,7 @@ def _screen(column: pl.Series, reading: Reading, raw: Raw) -> Reading | str:
     """The reading to keep, or why the column can teach nothing about other rows."""
     if reading.kind in ("category", "text"):
         return _screen_strings(column, reading)
-    values = reading.read(column, raw.name)[0]
+    values = reading.read(column)[0]
     if reading.kind == "datetime":
         values = values.to_physical()
     low, high = cast(tuple[float | None, float], (values.min(), values.max()))
