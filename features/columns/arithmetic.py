@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, ratio
 from ..dataset import Dataset
 from ..family import Column, Memory
 from .bounds import allowance, best_pairs
@@ -19,7 +19,7 @@ from .profile import Profile, clean_numbers, profile
 Recipe: TypeAlias = tuple[str, ...]
 
 OPERATORS: dict[str, tuple[str, Callable[[Floats, Floats], Floats]]] = {
-    "/": ("divided by", lambda top, bottom: top / np.where(bottom == 0, np.nan, bottom)),
+    "/": ("divided by", ratio),
     "-": ("less", np.subtract),
     "*": ("times", np.multiply),
     "+": ("plus", np.add),

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, some_of
 from ..dataset import Dataset
 
 #: Rows up to which a family gets the whole of its limit. Longer tables get as little as a quarter.
@@ -21,9 +21,7 @@ def allowance(data: Dataset, limit: int) -> int:
 
 def sample_rows(data: Dataset, count: int = SAMPLE_ROWS) -> Ints:
     """The rows from which columns are chosen. No seed moves them, so all seeds share names."""
-    if data.rows <= count:
-        return np.arange(data.rows)
-    return np.sort(np.random.default_rng(0).choice(data.rows, count, replace=False))
+    return some_of(data.rows, count)
 
 
 def best_pairs(scores: Floats, count: int, uses: int) -> list[tuple[int, int]]:

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Matrix
+from ..arrays import Floats, Ints, Matrix, ratio_or_zero
 from ..target import Target
 from .responses import centred_responses, response_names
 
@@ -98,14 +98,14 @@ class _Tally:
 
     def shrunk_means(self) -> Floats:
         """Shrink by the ratio of noise to the spread between values (empirical Bayes)."""
-        row_weight = _divide(self.squares, self.mass)
-        excess = _divide(self.sums**2, self.mass).sum() - self.variance * row_weight.sum()
+        row_weight = ratio_or_zero(self.squares, self.mass)
+        excess = ratio_or_zero(self.sums**2, self.mass).sum() - self.variance * row_weight.sum()
         noise = self.variance * self.mass.sum()
         smoothing = np.clip(noise / excess if excess > 0 else np.inf, *SMOOTHING)
-        return _divide(self.sums, self.mass + smoothing * row_weight).astype(np.float32)
+        return ratio_or_zero(self.sums, self.mass + smoothing * row_weight).astype(np.float32)
 
     def margins(self) -> Floats:
-        return _divide(self.sums, np.sqrt(self.squares * self.variance)).astype(np.float32)
+        return ratio_or_zero(self.sums, np.sqrt(self.squares * self.variance)).astype(np.float32)
 
 
 def _tallies(matrix: Matrix, target: Target, lessons: Sequence[Ints]) -> Iterator[_Tally]:
@@ -124,7 +124,3 @@ def _row_means(matrix: Matrix, per_value: Floats) -> Floats:
     """Shares that sum to less than 1 leave the rest of the row to unseen values."""
     totals = matrix @ np.ones((matrix.shape[1], 1), matrix.dtype)
     return np.asarray(matrix @ per_value / np.maximum(totals, 1))
-
-
-def _divide(top: Floats, bottom: Floats) -> Floats:
-    return np.asarray(top / np.where(bottom > 0, bottom, np.inf))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, ratio_or_zero
 from ..target import Target
 from .responses import centred_responses, response_names
 
@@ -45,7 +45,7 @@ class NearestMean:
         for count in self.counts:
             near = ranks <= count
             weight, *sums = ((values * near).sum(axis=1) for values in listed)
-            columns += [total / np.where(weight > 0, weight, np.inf) for total in sums]
+            columns += [ratio_or_zero(total, weight) for total in sums]
         return np.column_stack(columns)
 
     def leading(self, state: Floats) -> None:

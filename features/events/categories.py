@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
+from ..arrays import ratio
 from ..family import Column
 from .log import Category, Glossary, Log, per_table
 from .plan import BRIEF, FULL, Subject
-from .runs import Statistics, ratio
+from .runs import Statistics
 
 #: Pairs of categories for which one's distinct values are counted within the other's.
 MAX_PAIRS = 8

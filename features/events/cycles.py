@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from ..arrays import Ints
+from ..arrays import Ints, ratio
 from ..family import Column
 from .categories import SPREADS, spread
 from .codes import factorise
 from .log import Category, Log, Times, per_table
 from .plan import FULL
-from .runs import ratio
 
 HOURS_A_PART = 3
 PARTS = [f"{hour}-{hour + HOURS_A_PART}" for hour in range(0, 24, HOURS_A_PART)]

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from ..arrays import ratio
 from ..family import Column
 from .codes import match
 from .log import Log, per_table
 from .plan import BRIEF, Subject
-from .runs import Runs, ratio
+from .runs import Runs
 
 
 @per_table

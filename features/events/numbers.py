@@ -6,11 +6,11 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, ratio
 from ..family import Column
 from .log import Glossary, Log, Times, per_table
 from .plan import BRIEF, FULL, NUMERIC_VIEWS, SINGLE, Subject
-from .runs import Statistics, ratio
+from .runs import Statistics
 from .times import decay
 
 #: The longest windows, over which recent events are summed.

@@ -92,8 +92,3 @@ class Runs:
         out = np.full((len(names.split()), len(self.starts)), np.nan)
         compiled(self.starts, self.stops, out, *arguments)
         return dict(zip(names.split(), out, strict=True))
-
-
-def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
-    """Divide, with NaN for a division by 0."""
-    return np.asarray(top / np.where(bottom == 0, np.nan, bottom))

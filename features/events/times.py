@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, ratio
 from ..family import Column
 from .log import Glossary, Log, Times, per_table
 from .plan import BRIEF, FULL, SINGLE
-from .runs import Statistics, ratio
+from .runs import Statistics
 
 #: The shortest windows, in which peaks and bursts are sought.
 CROWD_WINDOWS = 3

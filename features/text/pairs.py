@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Postfix, Prefix
 from rapidfuzz.process import cpdist
 
-from ..arrays import Array, Floats, Ints, Matrix
+from ..arrays import Array, Floats, Ints, Matrix, ratio
 from ..family import Column
 from .alignment import align, single_words
 from .corpus import CLOSE_READING, Corpus
@@ -85,14 +85,12 @@ def _overlap(
     corpus: Corpus, key: str, what: str, matrix: Matrix, detailed: bool = False
 ) -> Iterator[Column]:
     both, first, second = _sizes(corpus, matrix)
-    rate = _ratio(2 * both, first + second)
+    rate = ratio(2 * both, first + second)
     yield measure(corpus, f"shared_rate_{key}", f"the rate of shared {what}", rate)
     if detailed:
         yield measure(corpus, f"shared_{key}", f"the amount of shared {what}", both)
         about = f"share of one text's {what} that the other holds"
-        yield from _extremes(
-            corpus, f"held_{key}", about, _ratio(both, first), _ratio(both, second)
-        )
+        yield from _extremes(corpus, f"held_{key}", about, ratio(both, first), ratio(both, second))
         about = f"amount of {what} in one text alone"
         yield from _extremes(corpus, f"own_{key}", about, first - both, second - both)
 
@@ -102,10 +100,6 @@ def _extremes(corpus: Corpus, key: str, what: str, first: Floats, second: Floats
         measure(corpus, f"min_{key}", f"the lesser {what}", np.minimum(first, second)),
         measure(corpus, f"max_{key}", f"the greater {what}", np.maximum(first, second)),
     ]
-
-
-def _ratio(part: Floats, whole: Floats) -> Floats:
-    return np.asarray(part / np.where(whole > 0, whole, np.nan))
 
 
 def agreements(corpus: Corpus) -> list[Column]:
@@ -165,7 +159,7 @@ def pair_lengths(corpus: Corpus) -> Iterator[Column]:
         if key in ("characters", "words"):
             gap = np.abs(first - second)
             yield measure(corpus, f"{key}_gap", f"the difference in the {what}", gap)
-            share = _ratio(gap, np.maximum(first, second))
+            share = ratio(gap, np.maximum(first, second))
             yield measure(
                 corpus, f"{key}_gap_share", f"the relative difference in the {what}", share
             )

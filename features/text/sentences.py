@@ -10,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from ..archive import storable
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, unit_length
 from ..errors import InputError
 
 MAX_TOKENS = 256
@@ -84,7 +84,7 @@ class _Model:
         vectors = self.session.run(None, inputs)[0]
         if vectors.ndim == 3:
             vectors = vectors.mean(axis=1)
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
+        return unit_length(vectors)
 
 
 def _require_extra() -> None:

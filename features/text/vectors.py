@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Matrix
+from ..arrays import Floats, unit_length
 from ..encoders.linear import LinearScore
 from ..errors import InputError
 from ..family import Column, Evidence
@@ -74,7 +74,7 @@ def _learn_vectors(corpus: Corpus, bag: Bag) -> WordVectors:
     expected = np.repeat(totals, np.diff(near.indptr)) * contexts[near.indices]
     information = refill(near, np.log(near.data / expected).clip(min=0))
     values, axes = leading_axes(information.T, DIMENSIONS, corpus.memory.seed)
-    return WordVectors(keys, _unit(axes.T * np.sqrt(values)).astype(np.float16))
+    return WordVectors(keys, unit_length(axes.T * np.sqrt(values)).astype(np.float16))
 
 
 def _read_file(corpus: Corpus, path: Path) -> WordVectors:
@@ -92,12 +92,7 @@ def _pool(bag: Bag, table: WordVectors) -> Floats:
     """Each text's mean word vector, weighted by TF-IDF."""
     places = find(table.keys, bag.counts.keys)
     vectors = table.vectors[places].astype(np.float32) * (places >= 0)[:, None]
-    return _unit(bag.tfidf() @ vectors)
-
-
-def _unit(vectors: Matrix) -> Floats:
-    vectors = np.ascontiguousarray(vectors)
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
+    return unit_length(bag.tfidf() @ vectors)
 
 
 def _describe(corpus: Corpus, key: str, what: str, vectors: Floats) -> Iterator[Column | Evidence]:
@@ -110,7 +105,7 @@ def _describe(corpus: Corpus, key: str, what: str, vectors: Floats) -> Iterator[
         yield Column(
             f"{key}({name})[{number}]", f"A principal component of {what} of {name}", values
         )
-    matrix, over_what = _unit(centred), what
+    matrix, over_what = unit_length(centred), what
     if corpus.sides:
         yield from _distances(corpus, key, what, vectors)
         first, second = (matrix[side] for side in corpus.sides)

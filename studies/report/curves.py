@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.arrays import Floats, Ints, Mask
+from ...features.arrays import Floats, Ints, Mask, some_of
 from ...features.target import Target
-from .excerpts import some_of
 
 #: A curve is drawn from about this many rows at most.
 CURVE_ROWS = 40_000

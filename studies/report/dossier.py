@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from ...features.archive import storable
-from ...features.arrays import Floats, Ints
+from ...features.arrays import Floats, Ints, some_of
 from ...features.notices import Notice
 from ...features.tables.layout import Layout
 from ...searchers.links import per_class
 from ...searchers.model import Model
 from ...searchers.units import Unit
-from .excerpts import Excerpts, TestExcerpts, ids_of, rows_of, some_of
+from .excerpts import Excerpts, TestExcerpts, ids_of, rows_of
 
 LISTED_ROWS, LISTED_COLUMNS, DRAWN_UNITS = 20, 200, 300
 

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
 from ...features.archive import storable
-from ...features.arrays import Floats, Ints
+from ...features.arrays import Floats, Ints, some_of
 from ...features.bank import Bank
 from ...features.dataset import Dataset, Events
 from ...features.notices import Notice
@@ -55,11 +54,6 @@ def take_excerpts(training: Training, test: NewRows | None, bank: Bank, jobs: in
     ids, matrix = ids_of(test.ids, rows), bank.transform(data, jobs)
     sample = TestExcerpts(test.data.rows, ids, _quote(data), matrix, test.notices)
     return Excerpts(training.ids, cells, sample)
-
-
-def some_of(count: int, most: int) -> Ints:
-    """At most `most` rising positions. An even step could fall in with a pattern in the rows."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
 
 
 def ids_of(ids: pl.Series | None, rows: Ints) -> pl.Series:

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.arrays import Floats, Ints
+from ...features.arrays import Floats, Ints, some_of
 from ...features.target import Target
 from ...searchers.metrics import decide
 from ...searchers.model import Model
 from .charts import Plot, Series, axis, columns, log_axis, share_axis, strokes
 from .curves import calibration, confusion, roc, thin
-from .excerpts import some_of
 
 #: Classes with a colour of their own, and classes that are shown at all.
 COLOURED, SHOWN = 5, 30

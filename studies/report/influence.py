@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...features.arrays import Mask
+from ...features.arrays import Mask, some_of
 from ...features.target import Target
 from ...searchers.model import Member, Model
 from .charts import Ridge, number, ridges
-from .excerpts import some_of
 
 RANKED, CHOSEN, SPREAD, SOURCES, LEADERS = 60, 20, 6, 8, 10
 DRAWN_MEMBERS, DRAWN_FOLDS, DRAWN_CLASSES = 100, 10, 8

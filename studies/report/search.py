@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...features.arrays import some_of
 from .charts import Plot, Series, axis, strokes
 from .dossier import Dossier, Trace
-from .excerpts import some_of
 
 LOSS = "Search's own error (optimistic)"
 DRAWN_CHAINS, NAMED_SIZES = 40, 7
