@@ -23,7 +23,7 @@ from .options import Options
 from .tables.frames import to_frame
 from .tables.layout import NewRows
 from .tables.loading import Training, load_training
-from .tables.reading import is_path
+from .tables.reading import is_path, listed
 from .tables.specs import DataSpec, EventSpec, LookupSpec
 from .target import Task
 
@@ -200,8 +200,7 @@ def _specs(given: Any, kind: type[Spec]) -> list[Spec]:
     """Read one table, a list of them or a dict of them by name. Each may come with its keys."""
     if isinstance(given, Mapping) and not _is_spec(given):
         return [_spec(table, kind).model_copy(update={"name": n}) for n, table in given.items()]
-    tables = given if isinstance(given, list | tuple) else [] if given is None else [given]
-    return [_spec(table, kind) for table in tables]
+    return [_spec(table, kind) for table in listed(given)]
 
 
 def _is_spec(given: Mapping[str, Any]) -> bool:

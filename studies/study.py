@@ -12,6 +12,7 @@ from ..features.arrays import Floats
 from ..features.errors import InputError
 from ..features.notices import Notice
 from ..features.tables.layout import Layout, NewRows
+from ..features.tables.reading import listed
 from ..searchers.assessment import Difference, compare
 from ..searchers.budget import parse_duration
 from ..searchers.model import Model
@@ -166,7 +167,7 @@ class Study:
         Given events are the rows' whole histories. The training events serve where none are
         given, and otherwise supply the other entities as context.
         """
-        events = _listed(events)
+        events = listed(events)
         self._require_writable(out, table, *events)
         model, rows = self.model, self._read(table, events)
         options = self._cores, label, members, explain
@@ -223,7 +224,7 @@ class Study:
         """Keep the subsets and fit them to new tables, as a new study in `out`."""
         study = Study(Folder(Path(out), trust=self._folder.trust), self._jobs, self._watcher)
         study._folder.require_vacant()
-        file = refitted(self._folder, self.model, train, _listed(events), test)
+        file = refitted(self._folder, self.model, train, listed(events), test)
         evaluations = self._folder.manifest().status.evaluations
         study._model = study._runner().refit(self.model, file, evaluations)
         study.report()
@@ -286,11 +287,6 @@ class Study:
 
 def _study_file(file: Place | StudyFile) -> StudyFile:
     return file if isinstance(file, StudyFile) else StudyFile.read(Path(file))
-
-
-def _listed(tables: Any) -> Sequence[Any]:
-    """One table stands for a list of one."""
-    return tables if isinstance(tables, list | tuple) else [] if tables is None else [tables]
 
 
 def _deliver(table: pl.DataFrame, out: Place | None, watcher: Watcher) -> pl.DataFrame:

@@ -55,6 +55,11 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def listed(tables: Any) -> Sequence[Any]:
+    """One table stands for a list of one, and None for no table."""
+    return tables if isinstance(tables, list | tuple) else [] if tables is None else [tables]
+
+
 def read_table(source: Any) -> pl.DataFrame:
     """Read a path, a pandas or Polars frame or a 2-D array. Text files give String columns."""
     return read_raw(source).frame

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Floats, Matrix
+from ..columns.names import usable
 from ..dataset import Dataset
 from ..encoders.linear import LinearScore
 from ..family import Column, Evidence, Finding, Memory
@@ -108,8 +109,7 @@ def text_context(data: Dataset, memory: Memory) -> Iterator[Evidence]:
 
 def _context(data: Dataset, corpus: Corpus) -> Iterator[Matrix]:
     """Yield each category's levels, and each number as steps at its quantiles."""
-    names = [name for name in data.columns("category", "number") if name != data.clock]
-    for name in names[:MAX_CONTEXT]:
+    for name in usable(data, "category", "number")[:MAX_CONTEXT]:
         column = data[name]
         if data.kinds[name] == "number":
             values = column.cast(pl.Float64).to_numpy()
