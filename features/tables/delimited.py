@@ -135,6 +135,7 @@ class Delimited:
             blocks = iter(lambda: file.read(_MEGABYTE), b"")
             block = next((block for block in blocks if not block.isascii() or 0 in block), b"")
         found = chardet.detect(block, max_bytes=_MEGABYTE, include_encodings=_ENCODINGS)
+        # A NUL in a cell makes chardet call the file binary, whatever its arguments say.
         return found["encoding"] or "utf-8"
 
     @contextmanager
