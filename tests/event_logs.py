@@ -70,11 +70,11 @@ def produce(data, **options):
     return [item for path in paths for item in pkgutil.resolve_name(path)(data, memory)]
 
 
-def fit(data, labels=None, only=DEFAULTS, jobs=1, **options):
+def fit(data, labels=None, only=DEFAULTS, jobs=1, seed=0, **options):
     """Return the bank and its training matrix, by default for alternating labels."""
     labels = np.arange(data.rows) % 2 if labels is None else labels
     target = Target("binary", labels, np.ones(data.rows), [0, 1])
     settings = FeatureSettings(only=only, events=options)
     blocks = Blocks(np.arange(data.rows) % 3)
-    bank, matrix = build_bank(data, target, blocks, settings, nested=False, jobs=jobs)
+    bank, matrix = build_bank(data, target, blocks, settings, nested=False, seed=seed, jobs=jobs)
     return bank, matrix.take()

@@ -75,6 +75,6 @@ def _fit_axes(log: Log, roots: Matrix, width: int) -> Floats:
     if min(roots.shape[0], width) <= COMPONENTS:
         return np.empty((0, 0))
     _, sizes, axes = randomized_svd(
-        roots[:, :width], COMPONENTS, n_iter=3, random_state=log.memory.seed
+        roots[:, :width], COMPONENTS, n_iter=3, random_state=log.memory.seed % 2**32
     )
     return np.ascontiguousarray(axes[sizes > 1e-6 * sizes[0]].T)

@@ -69,6 +69,11 @@ def test_a_saved_bank_scores_a_row_alone_as_in_training(cutoffs, tmp_path):
     assert_array_equal(alone[:, plain], matrix[:, plain])
 
 
+def test_a_seed_may_have_more_than_32_bits():
+    bank, _ = fit(dataset(*random_log(0)), only=["event_values"], seed=2**40)
+    assert "svd1(log.item)" in bank.names
+
+
 @pytest.mark.parametrize("timed", [False, True])
 def test_the_order_of_the_file_is_no_signal(timed):
     rows, events = random_log(5)
