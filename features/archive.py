@@ -24,6 +24,7 @@ Stored = TypeVar("Stored", bound=type)
 _STORABLE: dict[tuple[str, str], type] = {}
 _DAMAGE = (
     OSError,
+    AttributeError,
     EOFError,
     ImportError,
     KeyError,
@@ -79,7 +80,7 @@ def load(path: Path, trust: bool = False) -> Any:
         return json.loads(
             pools["tree"].tobytes(), object_hook=lambda node: _unpack(node, pools, path, trust)
         )
-    except UntrustedError:
+    except InputError:
         raise
     except _DAMAGE as error:
         raise InputError(
@@ -164,11 +165,21 @@ def _unpack(node: dict[str, Any], pools: dict[str, Array], path: Path, trust: bo
         case "object":
             module, name, fields = body
             return _find(module, name)(**fields)
-        case "pickle" if trust:
-            return pickle.loads(body)
         case "pickle":
-            raise UntrustedError(
-                f"{path} holds a user's own Python object, and loading it runs code. "
-                "If you trust its source, pass --trust (trust=True in Python)."
-            )
+            return _unpickle(body, path, trust)
     raise ValueError(f"unknown entry {tag!r}")
+
+
+def _unpickle(pickled: bytes, path: Path, trust: bool) -> Any:
+    if not trust:
+        raise UntrustedError(
+            f"{path} holds a user's own Python object, and loading it runs code. "
+            "If you trust its source, pass --trust (trust=True in Python)."
+        )
+    try:
+        return pickle.loads(pickled)
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"{path} needs a plug-in that cannot be imported ({error}). "
+            "Put its folder on PYTHONPATH."
+        ) from error

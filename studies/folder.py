@@ -117,13 +117,7 @@ class Folder:
     def load(self, name: str, kind: type[Stored]) -> Stored:
         from ..features import archive
 
-        try:
-            value = archive.load(self.path / name, self.trust)
-        except (ImportError, AttributeError) as error:
-            raise InputError(
-                f"{self.path / name} needs a plug-in that cannot be imported ({error}). "
-                "Put its folder on PYTHONPATH."
-            ) from error
+        value = archive.load(self.path / name, self.trust)
         if not isinstance(value, kind):
             raise self.damaged(name)
         return value

@@ -148,6 +148,10 @@ def test_a_folder_runs_no_plug_in_without_trust(tmp_path, monkeypatch):
     assert status(folder)["state"] == "finished" and "own_family" not in sys.modules
     sys.path.remove(str(tmp_path))
     assert len(exported(folder, "--trust").splitlines()) == 31
+    del sys.modules["own_family"]
+    (tmp_path / "own_family.py").unlink()
+    message = refusal("export", folder, "--out", out, "--trust")
+    assert "own_family" in message and "PYTHONPATH" in message and "damaged" not in message
 
 
 @pytest.mark.parametrize(
