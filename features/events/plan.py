@@ -74,7 +74,7 @@ def _views(
     match events.kinds[column]:
         case "category" if repeats:
             yield "category", FULL
-            if 2 < distinct <= filled / 10 and _numbered(events[column].gather(seen)):
+            if 2 < distinct <= filled / 10 and _numbered(events[column], seen):
                 yield "suffix", BRIEF
         case "text":
             yield from [("words", FULL), ("length", BRIEF)] + [("category", BRIEF)] * repeats
@@ -100,11 +100,11 @@ def _dense(values: pl.Series, count: int) -> bool:
     return bool(count * (count - 1) / 2 > 5 * (extent + 1))
 
 
-def _numbered(values: pl.Series) -> bool:
+def _numbered(column: pl.Series, seen: Ints) -> bool:
     """Whether all values are one word and a number, such as `model 12`."""
     # A few values settle it for most columns.
-    if not values.head(100).str.contains(SUFFIX).all():
+    if not column.gather(seen[:100]).str.contains(SUFFIX).all():
         return False
-    distinct = values.unique().drop_nulls()
+    distinct = column.gather(seen).unique().drop_nulls()
     stems = distinct.str.strip_chars_end("0123456789")
     return bool(distinct.str.contains(SUFFIX).all()) and stems.n_unique() == 1

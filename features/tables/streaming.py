@@ -1,6 +1,7 @@
 """A text table's batches into one frame, turning plain numbers into floats on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ def read_batches(file: Delimited, floats: Sequence[str]) -> tuple[pl.DataFrame, 
     One that stops being numbers after the first batch costs a second pass.
     """
     numbers, strings = _Numbers([], decimal_comma=False), _Strings([])
-    for position, batch in enumerate(file.batches()):
+    for position, batch in enumerate(_read_ahead(file.batches())):
         if position == 0:
             top = batch.slice(0, 5 + 20_000 // batch.num_columns)
             numbers = _Numbers(floats, prefers_commas(_stack(top)))
@@ -34,6 +35,18 @@ def read_batches(file: Delimited, floats: Sequence[str]) -> tuple[pl.DataFrame, 
             strings.add(batch)
         columns |= strings.columns(file)
     return pl.DataFrame([columns[name] for name in file.names]), numbers.decimal_comma
+
+
+def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Parse the next batch while the last is being converted, if Polars may use a second core."""
+    if pl.thread_pool_size() == 1:
+        yield from batches
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def _stack(batch: pa.RecordBatch) -> pl.Series:
