@@ -56,6 +56,7 @@ def mixed(scale: int) -> dict:
     """A table with every kind of column, a pair of texts and a log."""
     rng, bidders = np.random.default_rng(0), SHAPES["skewed"](scale)
     rows = 2000 * scale
+    shared = rng.lognormal(size=rows)
     words = SHAPES["texts"](2 * scale)["train"]["text"]
     table = numbers(rows, 20).with_columns(
         bidder_id=bidders["train"]["bidder_id"].sample(rows, with_replacement=True, seed=0),
@@ -67,6 +68,8 @@ def mixed(scale: int) -> dict:
         opened=pl.Series(rng.integers(1.6e15, 1.7e15, rows)).cast(pl.Datetime("us")),
         question1=words.str.head(90),
         question2=words.str.slice(42, 90),
+        review=words.str.slice(700, 140).shuffle(0),
+        **{f"part{i}": shared * rng.lognormal(0, 0.3, rows) for i in range(12)},
         gaps=np.where(rng.random(rows) < 0.2, np.nan, rng.random(rows)),
     )
     return {"train": table, "bids": bidders["bids"]}
