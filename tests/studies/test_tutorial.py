@@ -5,8 +5,11 @@ import shlex
 from pathlib import Path
 
 import polars as pl
+from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
 from study_commands import covey, status
+
+from covey.studies.demo_data import generate_auctions
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,3 +36,18 @@ def test_the_tutorial(tmp_path, monkeypatch):
     assert pl.read_csv("explained.csv")["prediction"].equals(scores["prediction"])
     assert status(Path("bots"))["evaluations"] == 40
     assert {len(member["features"]) for member in status(Path("plain"))["members"]} == {6}
+
+
+def test_the_readme(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bidders, bids = generate_auctions(bidders=400, bids=4000)
+    bidders[100:].write_csv("train.csv")
+    bidders[:100].drop("outcome").write_csv("test.csv")
+    bids.write_csv("bids.csv")
+    names = dict(zip("Xy", load_breast_cancer(return_X_y=True), strict=True))
+    code = dict(blocks("README.md"))
+    for line in code["sh"].splitlines():
+        covey(*shlex.split(line)[1:])
+    assert pl.read_csv("predictions.csv")["bidder_id"].equals(bidders["bidder_id"][:100])
+    exec(code["python"].replace('time="30s"', "evaluations=20, members=5, n_jobs=1"), names)
+    assert names["model"].estimate_ > 0.95
