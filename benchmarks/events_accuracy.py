@@ -18,7 +18,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from tasks import FOLDS, find_tasks
 
 from covey.features.bank import build_bank
-from covey.features.crossfit import Blocks
+from covey.features.cv.crossfit import Blocks
 from covey.features.settings import FeatureSettings
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec

@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 from covey.features.bank import build_bank
-from covey.features.crossfit import Blocks
+from covey.features.cv.crossfit import Blocks
 from covey.features.settings import FeatureSettings
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec

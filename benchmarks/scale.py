@@ -19,14 +19,14 @@ import polars as pl
 from commands import COVEY, measure
 from shapes import SHAPES, numbers
 
+from covey.features._utils.threads import one_thread_each
 from covey.features.bank import build_bank
-from covey.features.crossfit import Blocks
+from covey.features.cv.crossfit import Blocks
 from covey.features.errors import InputError
 from covey.features.settings import FAMILIES, FeatureSettings
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec
 from covey.features.target import Target
-from covey.features.threads import one_thread_each
 from covey.searchers.learners.base import Inputs, Sample
 from covey.searchers.learners.catalog import BUILT_IN
 

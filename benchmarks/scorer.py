@@ -21,9 +21,9 @@ from tasks import Task
 from threadpoolctl import threadpool_limits
 
 from covey.features.target import Target
-from covey.searchers.forest.bags import draw_bags
-from covey.searchers.forest.binning import apply_edges, fit_edges
-from covey.searchers.forest.forest import ForestShape, grow, score
+from covey.searchers.learners.forest.bags import draw_bags
+from covey.searchers.learners.forest.binning import apply_edges, fit_edges
+from covey.searchers.learners.forest.forest import ForestShape, grow, score
 
 SLOTS, TREES, REPEATS = 12, 100, 5
 SHAPE = ForestShape()

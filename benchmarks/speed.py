@@ -16,19 +16,19 @@ from statistics import median
 from commands import COVEY, ONE_CORE, measure
 from shapes import numbers
 
+from covey.features._utils.threads import one_thread_each
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec
-from covey.features.threads import one_thread_each
 from covey.searchers import SubsetEnsembleClassifier
-from covey.searchers.budget import Budget
-from covey.searchers.judges import Judge
-from covey.searchers.ledger import Ledger
-from covey.searchers.problem import build_problem
-from covey.searchers.run import start_run
-from covey.searchers.search import Shared, run_search
+from covey.searchers.ensemble.stages import prepare_folds
+from covey.searchers.prepare.problem import build_problem
+from covey.searchers.prepare.run import start_run
+from covey.searchers.runtime.budget import Budget
+from covey.searchers.runtime.workers import Workers
+from covey.searchers.search.loop import run_search
+from covey.searchers.search.objective import Objective
+from covey.searchers.search.storage import SearchStorage
 from covey.searchers.settings import SearchSettings, Settings
-from covey.searchers.stages import prepare_folds
-from covey.searchers.work import Workers
 from covey.studies import Study
 
 EVALUATIONS, REPEATS = 10_000, 3
@@ -45,27 +45,26 @@ def search(folder: Path, options: argparse.Namespace) -> None:
     training = load_training(DataSpec(train=numbers(2500, 100), target="target"))
     problem = build_problem(training, settings, Budget(EVALUATIONS), Workers(1))
 
-    def anneal(jobs: int) -> tuple[float, Ledger]:
-        run = start_run(problem, settings, Budget(EVALUATIONS), Workers(jobs), None)
-        ledger = Ledger(f"sqlite:///{folder}/{time.time_ns()}.db", "speed", create=True)
-        stage = shared, problem.plan, problem.names, run.schedule, run.workers, ledger
-        return EVALUATIONS / seconds(run_search, *stage), ledger
+    def anneal(jobs: int) -> tuple[float, SearchStorage]:
+        run = start_run(problem, settings, Budget(EVALUATIONS), Workers(jobs))
+        storage = SearchStorage(f"sqlite:///{folder}/{time.time_ns()}.db", "speed", create=True)
+        return EVALUATIONS / seconds(run_search, run, folds, storage), storage
 
     with one_thread_each():
-        prepared = prepare_folds(start_run(problem, settings, Budget(100), Workers(1), None), [])
-        shared = Shared({fold: one.arena for fold, one in prepared.items()}, settings.search)
+        prepared = prepare_folds(start_run(problem, settings, Budget(100), Workers(1)), [])
+        folds = {fold: one.data for fold, one in prepared.items()}
         rates = [(anneal(1), anneal(2)[0]) for _ in range(REPEATS)]
     one, two = median(rate for (rate, _), _ in rates), median(rate for _, rate in rates)
-    ledger = rates[0][0][1]
-    units = ledger.units()
-    scorer = Judge(shared.arenas[0], False, problem.plan.chain_rows, 0).by_forest
-    subsets = [found.subset for unit in units if unit.fold == 0 for found in unit.evaluations]
+    storage = rates[0][0][1]
+    results = storage.results(problem.width)
+    scorer = Objective(folds[0], False, problem.chains.rows, 0).by_forest
+    subsets = [found.subset for one in results if one.fold == 0 for found in one.evaluations]
     bare = len(subsets) / seconds(lambda: [scorer(subset, math.inf) for subset in subsets])
-    storing = median(seconds(ledger.add, unit, problem.names) for unit in units)
+    storing = median(seconds(storage.add, result, problem.names) for result in results)
     print(f"Bare kernel, every tree: {bare:,.0f} evaluations a second")
     print(f"Annealing with storage: {one:,.0f} ({one / bare:.0%} of the kernel)")
     print(f"Two cores: {two:,.0f} ({two / one:.2f} times one)")
-    chain = problem.plan.steps / one
+    chain = problem.chains.steps / one
     print(f"A chain takes {chain * 1e3:.0f} ms, and storing it {storing * 1e3:.1f} ms")
 
 
@@ -96,10 +95,11 @@ def _grow(study: Path, evaluations: int) -> None:
     """Store copies of a study's chains, and mark it unfinished so that `status` reads them."""
     opened = Study.open(study)
     folder, names = opened._folder, opened.model.names
-    with folder.ledger() as ledger:
-        chain, number = max(ledger.units(), key=lambda unit: unit.planned), len(ledger.units())
-        while ledger.summary().evaluations < evaluations:
-            ledger.add(replace(chain, number=(number := number + 1)), names)
+    with folder.search_storage() as storage:
+        results = storage.results(len(names) - 1)
+        chain, number = max(results, key=lambda result: result.planned), len(results)
+        while storage.totals().evaluations < evaluations:
+            storage.add(replace(chain, number=(number := number + 1)), names)
     folder.update(status=folder.manifest().status.changed(state="interrupted"))
 
 

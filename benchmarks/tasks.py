@@ -36,7 +36,7 @@ class Task:
         """Return the training rows, the test rows without their labels, and those labels."""
         table = pd.read_csv(self.folder / "table.csv", **options)
         held_out = np.loadtxt(self.folder / "folds.txt", dtype=int) == fold
-        truth = pd.to_numeric(table[self.target][held_out]).to_numpy()
+        truth = pd.read_csv(self.folder / "table.csv")[self.target][held_out].to_numpy()
         return table[~held_out], table[held_out].drop(columns=self.target), truth
 
     def write_split(self, fold: int, folder: Path) -> np.ndarray:

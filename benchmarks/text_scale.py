@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from covey.features.bank import build_bank
-from covey.features.crossfit import Blocks
+from covey.features.cv.crossfit import Blocks
 from covey.features.dataset import Dataset
 from covey.features.settings import FeatureSettings
 from covey.features.target import Target

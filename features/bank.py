@@ -8,35 +8,37 @@ from typing import Any
 
 import numpy as np
 
-from .archive import storable
-from .arrays import Floats, Ints
-from .crossfit import Blocks, cross_fit, narrow
+from ._utils.arrays import Floats, Ints
+from ._utils.threads import one_thread_each
+from .catalog import FAMILIES
+from .cv.crossfit import Blocks, cross_fit, narrow
 from .dataset import Dataset
-from .errors import InputError
+from .errors import InputError, suggest
 from .family import Column, Evidence, Family, Finding, Memory
 from .notices import Notice
-from .settings import FAMILIES, FeatureSettings
+from .settings import FeatureSettings
 from .target import Target
-from .threads import one_thread_each
 
 #: Rows transformed at a time, which bounds the memory that text takes.
 CHUNK_ROWS = 50_000
 LISTED_TERMS = 200
 
 
-@storable
 @dataclass(frozen=True)
 class Feature:
-    """A column of the bank. `source` is the family's own name for what it yielded."""
+    """A column of the bank. `source` is the family's own name for what it yielded.
+
+    `inputs` are the columns that a new row's value depends on; None stands for all of them.
+    """
 
     name: str
     description: str
     family: str
     source: str
     uses_labels: bool = False
+    inputs: tuple[str, ...] | None = None
 
 
-@storable
 @dataclass(frozen=True)
 class TrainingMatrix:
     """The training rows' bank: label-free columns, then label-using ones in several views.
@@ -59,7 +61,6 @@ class TrainingMatrix:
         return np.array([column if rows is None else column[rows] for column in chosen]).T
 
 
-@storable
 @dataclass(frozen=True)
 class Bank:
     """Everything needed to compute the same features for new rows.
@@ -124,6 +125,7 @@ def build_bank(
     plain: dict[bytes, tuple[Feature, Floats]] = {}
     learned: list[tuple[Feature, Floats]] = []
     taken: set[str] = set()
+    known = set(data.input_names())
     with one_thread_each():
         for key, item in _run_families(data, Memory(settings, seed, jobs, learned=bank.learned)):
             if isinstance(item, Notice):
@@ -135,11 +137,15 @@ def build_bank(
                 digest = hashlib.sha1(values.data, usedforsecurity=False).digest()
                 if _varies(values) and digest not in plain:
                     name = unique_name(item.name, taken)
-                    plain[digest] = Feature(name, item.description, *key), values
+                    plain[digest] = (
+                        Feature(name, item.description, *key, False, _inputs(item, known)),
+                        values,
+                    )
             elif target is not None:
                 views, bank.states[key] = cross_fit(item, target, blocks, nested)
                 for place, output in enumerate(item.encoder.outputs(item.name, target)):
-                    feature = Feature(unique_name(output, taken), item.description, *key, True)
+                    name = unique_name(output, taken)
+                    feature = Feature(name, item.description, *key, True, _inputs(item, known))
                     learned.append((feature, views[:, place]))
                 if terms := _leading_terms(item, bank.states[key]):
                     bank.terms[item.name] = terms
@@ -170,7 +176,7 @@ def unique_name(name: str, taken: set[str]) -> str:
 def _run_families(
     data: Dataset, memory: Memory
 ) -> Iterator[tuple[tuple[str, str], Column | Evidence | Notice | Finding]]:
-    """Yield all that the families do, each with a key that is the same on any rows."""
+    """Yield each family's items, keyed by family and source. The keys are the same on any rows."""
     present = {*data.kinds.values(), *(["events"] if data.events else [])}
     families: list[tuple[str, Family]] = [
         (name, pkgutil.resolve_name(f"{__package__}.{FAMILIES[name].path}"))
@@ -183,8 +189,8 @@ def _run_families(
     for name, family in families:
         sources: set[str] = set()
         for item in family(data, memory):
-            named = isinstance(item, Column | Evidence)
-            yield (name, unique_name(item.name, sources) if named else ""), item  # type: ignore[union-attr]
+            source = unique_name(item.name, sources) if isinstance(item, Column | Evidence) else ""
+            yield (name, source), item
 
 
 def _checked(column: Column, rows: int) -> Floats:
@@ -195,6 +201,15 @@ def _checked(column: Column, rows: int) -> Floats:
             f"{rows} rows."
         )
     return values
+
+
+def _inputs(item: Column | Evidence, known: set[str]) -> tuple[str, ...] | None:
+    """The declared inputs without repeats. A lone name may be given as a string."""
+    names = [item.inputs] if isinstance(item.inputs, str) else item.inputs
+    for name in sorted(set(names or ()) - known):
+        cure = suggest(name, known, "List the columns that it reads, or leave `inputs` out.")
+        raise InputError(f"Feature {item.name!r} lists the unknown input {name!r}. {cure}")
+    return None if names is None else tuple(dict.fromkeys(names))
 
 
 def _varies(values: Floats) -> bool:

@@ -49,6 +49,8 @@ class Events(Table):
         times: Each event's time, a number or a datetime, with possible nulls.
         row_keys: Each main row's entity, spelled like `keys`. It may repeat or be null.
         cutoffs: Each main row's cutoff, of the type of `times`. A null one sees no event.
+        time_inputs: The input columns that `times` comes from, which may be a parent table's.
+        cutoff_inputs: The columns of the main table that `cutoffs` comes from.
     """
 
     name: str
@@ -56,6 +58,8 @@ class Events(Table):
     times: pl.Series | None
     row_keys: pl.Series
     cutoffs: pl.Series | None
+    time_inputs: tuple[str, ...] = ()
+    cutoff_inputs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,16 +67,29 @@ class Dataset(Table):
     """The main table and what hangs from it.
 
     Attributes:
-        rows: The number of rows, which a frame with no usable column does not tell.
+        rows: The number of rows. `frame` cannot give it when no column is usable.
         pairs: Text columns that the user asked to compare.
         clock: The column that orders validation. Where there is one, rows are predicted from
             earlier rows, so that no absolute time may be a feature.
+
+    >>> frame = pl.DataFrame({"age": [31.0, 58.0], "city": ["Oslo", "Lima"]})
+    >>> data = Dataset(frame, {"age": "number", "city": "category"}, rows=2)
+    >>> data.columns("number"), data["age"].mean()
+    (['age'], 44.5)
     """
 
     rows: int
     events: list[Events] = field(default_factory=list)
     pairs: list[tuple[str, str]] = field(default_factory=list)
     clock: str | None = None
+
+    def input_names(self) -> list[str]:
+        """Every name that a feature may list among its inputs."""
+        names = list(self.kinds)
+        for table in self.events:
+            names += [f"{table.name}.{name}" for name in (*table.kinds, table.keys.name)]
+            names += [*table.time_inputs, *table.cutoff_inputs]
+        return names
 
     def slice(self, start: int, length: int) -> "Dataset":
         events = [

@@ -1,4 +1,4 @@
-"""What the scikit-learn classes share: their arguments in, the commands' loaded tables out."""
+"""The base of the scikit-learn classes, which loads their arguments as the commands load files."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,11 +16,12 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .arrays import Array
+from ._utils.arrays import Array
+from ._utils.options import Options
 from .errors import InputError, suggest
 from .notices import Notice
-from .options import Options
 from .tables.frames import to_frame
+from .tables.history import History
 from .tables.layout import NewRows
 from .tables.loading import Training, load_training
 from .tables.reading import is_path, listed
@@ -131,14 +132,15 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _load_rows(self, X: Any, events: Any) -> NewRows:
         X = self._check_rows(X)
-        rows = self.layout_.load(X, self._event_tables(events))
+        tables = self._event_tables(events)
+        rows = History.read(self.layout_, self._events).load(self.layout_, X, tables)
         _warn_of(rows.notices)
         return rows
 
     def _event_tables(self, events: Any) -> list[Any]:
         """Named tables replace their namesakes, and unnamed ones all the training tables."""
         specs, tables = _specs(events, EventSpec), list(self._events)
-        if not all(spec.name for spec in specs):
+        if not specs or not all(spec.name for spec in specs):
             return [spec.path for spec in specs]
         names = self.layout_.event_names
         for spec in specs:
@@ -161,14 +163,14 @@ def checked(kind: type[Checked], given: Any) -> Checked:
 
 
 def _warn_of(notices: Iterable[Notice]) -> None:
-    """A notice that the results may mislead should not wait to be looked up."""
+    """Raise the prominent notices, which say that results may mislead, as warnings."""
     for notice in notices:
         if notice.prominent:
             warnings.warn(notice.text, stacklevel=2)
 
 
 def _kept(table: Any) -> Any:
-    """An event table that later edits to the user's frame, or a change of folder, leave alone."""
+    """Copy a frame or make a path absolute, to be safe from edits and a change of folder."""
     if is_path(table):
         return Path(table).expanduser().absolute()
     # Polars shares the memory of NumPy's columns, which pandas changes in place.

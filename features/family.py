@@ -6,34 +6,40 @@ first to the second goes through its `Memory`:
     def centred(data: Dataset, memory: Memory) -> Iterator[Column]:
         for name in data.columns("number"):
             mean = memory.learn(name, data[name].mean)
-            yield Column(f"centred({name})", f"{name} less its mean", data[name] - mean)
+            yield Column(f"centred({name})", f"{name} less its mean", data[name] - mean, [name])
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, cast
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
-from .archive import storable
-from .arrays import Floats, Ints, Matrix
-from .dataset import Dataset, Kind
+from ._utils.arrays import Floats, Ints, Matrix
+from .dataset import Dataset
 from .notices import Notice
+from .settings import FeatureSettings
 from .target import Target
-
-if TYPE_CHECKING:
-    from .settings import FeatureSettings
 
 Learned = TypeVar("Learned")
 
 
 @dataclass(frozen=True)
 class Column:
-    """One feature: a value for every row, NaN where it is missing."""
+    """One feature: a value for every row, NaN where it is missing.
+
+    Attributes:
+        inputs: The columns that a new row's value depends on, with an event table's written as
+            `bids.ip`. None stands for all of them.
+
+    >>> Column("area", "Width times depth", [6.0, 20.0], inputs=["width", "depth"]).inputs
+    ['width', 'depth']
+    """
 
     name: str
     description: str
     values: ArrayLike
+    inputs: Sequence[str] | None = None
 
 
 class Encoder(Protocol):
@@ -42,7 +48,7 @@ class Encoder(Protocol):
     def outputs(self, name: str, target: Target) -> list[str]:
         """Name the columns that `apply` returns, given the name of the evidence."""
 
-    def fit(self, matrix: Matrix, target: Target, lessons: Sequence[Ints]) -> list[Any]:
+    def fit(self, matrix: Matrix, target: Target, training_rows: Sequence[Ints]) -> list[Any]:
         """Return one storable state per set of rows, using the labels of those rows alone."""
 
     def apply(self, state: Any, matrix: Matrix) -> Floats:
@@ -57,6 +63,7 @@ class Evidence:
     """A label-free matrix, one row per row, that an encoder turns into cross-fitted columns.
 
     `terms` names the matrix's columns, so that leading terms and blacklists can be listed.
+    `inputs` is as in `Column`.
     """
 
     name: str
@@ -64,13 +71,22 @@ class Evidence:
     matrix: Matrix
     encoder: Encoder
     terms: Sequence[str] | None = None
+    inputs: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
 class Memory:
-    """The settings, and what families learned from the training rows."""
+    """The settings, and what families learned from the training rows.
 
-    settings: "FeatureSettings"
+    >>> memory = Memory(FeatureSettings())
+    >>> memory.learn("largest", max, [3, 8])
+    8
+    >>> later = Memory(memory.settings, training=False, learned=memory.learned)
+    >>> later.learn("largest", max, [100, 200])
+    8
+    """
+
+    settings: FeatureSettings
     seed: int = 0
     jobs: int = 1
     training: bool = True
@@ -87,7 +103,6 @@ class Memory:
         return cast(Learned, self.learned[key])
 
 
-@storable
 @dataclass(frozen=True)
 class Finding:
     """Plain data about the training tables for the report, such as a log's activity."""
@@ -98,17 +113,3 @@ class Finding:
 
 
 Family: TypeAlias = Callable[[Dataset, Memory], Iterable[Column | Evidence | Notice | Finding]]
-
-
-@dataclass(frozen=True)
-class Listing:
-    """A built-in family. It is imported only for data that holds what it `needs`.
-
-    Attributes:
-        path: `module:function`, below this package.
-        needs: Kinds of column, or "events"; any one is enough.
-    """
-
-    path: str
-    needs: tuple[Kind | str, ...]
-    default: bool = True

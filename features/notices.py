@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from .archive import storable
 
-
-@storable
 @dataclass(frozen=True)
 class Notice:
     """One or two plain sentences. A prominent notice means that the score may mislead."""

@@ -1,25 +1,99 @@
 """Which families build the bank, and how."""
 
 from collections.abc import Callable
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
 
-from pydantic import Field, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
-from .archive import storable
-from .columns.catalog import FAMILIES as COLUMN_FAMILIES
-from .columns.catalog import ColumnOptions
+from ._utils.options import Options
+from .catalog import FAMILIES
 from .errors import suggest
-from .events.catalog import FAMILIES as EVENT_FAMILIES
-from .events.catalog import EventOptions
-from .options import Options
-from .text.catalog import FAMILIES as TEXT_FAMILIES
-from .text.catalog import TextOptions
 
-#: Plain columns come first, so that they keep their names and outlive their duplicates.
-FAMILIES = {**COLUMN_FAMILIES, **EVENT_FAMILIES, **TEXT_FAMILIES}
+#: How words are spelled when counted: as they are, stemmed or lemmatised.
+Form: TypeAlias = Literal["raw", "stem", "lemma"]
 
 
-@storable
+class ColumnOptions(Options):
+    """The `[features.columns]` table of a study file."""
+
+    orders: dict[str, list[str]] = Field(default_factory=dict)
+    crosses: list[tuple[str, str]] = Field(default_factory=list)
+    arithmetic: list[tuple[str, str]] = Field(default_factory=list)
+    coordinates: list[tuple[str, str]] = Field(default_factory=list)
+    sentinels: list[float] = Field(
+        default_factory=lambda: [
+            -1.0,
+            -9.0,
+            -99.0,
+            -999.0,
+            -9999.0,
+            999.0,
+            9999.0,
+            99999.0,
+        ]
+    )
+    moment: str | None = None
+    country: str = "US"
+    neighbours: list[PositiveInt] = Field(default_factory=lambda: [3, 10, 30], min_length=1)
+    rare: PositiveInt = 5
+    max_one_hot: NonNegativeInt = 64
+    max_target_means: NonNegativeInt = 48
+    max_repeats: NonNegativeInt = 6
+    max_crosses: NonNegativeInt = 8
+    max_arithmetic: NonNegativeInt = 24
+    max_components: NonNegativeInt = 8
+    max_group_statistics: NonNegativeInt = 6
+    max_flags: NonNegativeInt = 16
+    max_fills: NonNegativeInt = 4
+
+    @field_validator("moment", mode="before")
+    @classmethod
+    def _spell_moment(cls, moment: object) -> str | None:
+        """Take TOML's dates as well as text, and keep text, which can be stored."""
+        return None if moment is None else datetime.fromisoformat(str(moment)).isoformat()
+
+
+class EventOptions(Options):
+    """The `[features.events]` table of a study file. The tables share the first three equally.
+
+    Attributes:
+        detailed_columns: Columns that get every statistic.
+        max_columns: Columns that get any. Those that are not detailed get a few.
+        common_values: Values of categories that get a column of their own.
+        depth: The number of latest events that a row aggregates. By default all, unless rows
+            with different cutoffs would go over the same events too many times.
+    """
+
+    detailed_columns: int = Field(default=16, ge=1)
+    max_columns: int = Field(default=128, ge=1)
+    common_values: int = Field(default=96, ge=0)
+    depth: int | None = Field(default=None, ge=1)
+
+
+class TextOptions(Options):
+    """The `[features.text]` table of a study file."""
+
+    language: str = Field(default="en", pattern="^[a-z]{2}$")
+    lowercase: bool = True
+    punctuation: bool = True
+    stop_words: list[str] = Field(default_factory=list)
+    form: Form = "stem"
+    word_grams: int = Field(default=2, ge=1, le=5)
+    character_grams: int | None = Field(default=None, ge=1, le=8)
+    min_texts: PositiveInt = 2
+    max_share: float = Field(default=1.0, gt=0, le=1)
+    max_terms: PositiveInt = 100_000
+    max_characters: PositiveInt = 20_000
+    terms: PositiveInt | None = None
+    components: NonNegativeInt = 8
+    clusters: int = Field(default=8, ge=2)
+    topics: list[PositiveInt] = Field(default_factory=lambda: [3, 5, 7, 9])
+    vectors: str | None = None
+    find_pairs: bool = True
+    pair_sides: bool = False
+
+
 class FeatureSettings(Options):
     """The `[features]` table of a study file."""
 

@@ -5,13 +5,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .archive import storable
-from .arrays import Array, Floats
+from ._utils.arrays import Array, Floats
 
 Task: TypeAlias = Literal["binary", "multiclass", "regression"]
 
 
-@storable
 @dataclass(frozen=True)
 class Target:
     """`values` are numbers, or positions in `labels`. A binary task's positive label is last."""

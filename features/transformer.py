@@ -11,14 +11,14 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
-from .arrays import Array, Floats
+from ._utils.arrays import Array, Floats
 from .bank import build_bank
-from .crossfit import Blocks
+from .cv.crossfit import Blocks
+from .cv.groups import find_groups, fingerprints
+from .cv.splits import from_splits, stratified
 from .errors import InputError
 from .estimating import TableEstimator, checked
-from .groups import find_groups, fingerprints
 from .settings import FeatureSettings
-from .splits import from_splits, stratified
 from .tables.loading import Training
 
 
@@ -32,6 +32,14 @@ class FeatureBank(TransformerMixin, TableEstimator):  # type: ignore[misc]
     Args:
         cv: The number of blocks to cross-fit on, a splitter, or its splits.
         data, features: Keys of the study file's tables.
+
+    >>> bank = FeatureBank(features={"only": ["numbers", "categories"]})
+    >>> bank.fit_transform(pl.DataFrame({"size": [1.5, 4.0, 2.5], "pet": ["cat", "dog", "cat"]}))
+    array([[1.5, 0. ],
+           [4. , 1. ],
+           [2.5, 0. ]], dtype=float32)
+    >>> bank.get_feature_names_out().tolist()
+    ['size', 'pet=dog']
     """
 
     cv: Any = 5

@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from ..features.archive import storable
-from ..features.options import Options
+from ..features._utils.options import Options
 from ..features.settings import FeatureSettings
 
+#: Each searcher's function, as `module:function` in `search/`.
+SEARCHERS = {"annealing": "annealing:run_chain", "optuna": "tuning:run_trials"}
 
-@storable
+
 class ValidationSettings(Options):
     """The `[validation]` table. `metric` is a name, a scikit-learn scorer or a `Metric`.
 
@@ -31,7 +32,6 @@ class ValidationSettings(Options):
         return [*self.group_columns(), *others]
 
 
-@storable
 class SearchSettings(Options):
     """The `[search]` table, less its budget and storage.
 
@@ -40,7 +40,7 @@ class SearchSettings(Options):
     to one.
     """
 
-    searchers: list[Literal["annealing", "optuna"]] = Field(
+    searchers: list[Literal[*SEARCHERS]] = Field(  # type: ignore[valid-type]
         default=["annealing", "optuna"], min_length=1
     )
     sizes: list[Annotated[int, Field(ge=1, le=1000)]] = Field(
@@ -59,7 +59,6 @@ class SearchSettings(Options):
     proposals: Literal["importance", "uniform"] = "importance"
 
 
-@storable
 class EnsembleSettings(Options):
     """The `[ensemble]` table.
 
@@ -72,7 +71,6 @@ class EnsembleSettings(Options):
     calibrated: bool = True
 
 
-@storable
 class Settings(Options):
     """Everything that decides a model, but for the data and the budget."""
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import polars as pl
 
 from ..features.errors import InputError
+from .config.study_file import StudyFile
 from .demo_data import generate_auctions
-from .folder import Folder
-from .study_file import StudyFile
-from .writing import write_table
+from .export.writing import write_table
+from .folder.folder import Folder
 
 #: One bidder in this many is kept out of training.
 TEST_EVERY = 3

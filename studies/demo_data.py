@@ -12,7 +12,7 @@ from string import ascii_lowercase
 import numpy as np
 import polars as pl
 
-from ..features.arrays import Floats, Ints, Mask
+from ..features._utils.arrays import Floats, Ints, Mask
 
 #: Time is masked as in the competition: integers too large for a float, in an unnamed unit.
 DAY = 86_400 * 10**9 / 19

@@ -8,29 +8,29 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from ..features.arrays import Floats
+from ..features._utils.arrays import Floats
 from ..features.errors import InputError
 from ..features.notices import Notice
 from ..features.tables.layout import Layout, NewRows
 from ..features.tables.reading import listed
-from ..searchers.assessment import Difference, compare
-from ..searchers.budget import parse_duration
-from ..searchers.model import Model
-from ..searchers.work import Workers
-from .folder import DOSSIER, EXCERPTS, HISTORY, LAYOUT, MODEL, REPORT, Folder
-from .history import History
-from .overrides import first_storage, overridden, refitted
-from .predictions import predict_columns, score_columns, with_ids
-from .starting import find_plugins, load_tables, stored_document
-from .status import Status
-from .study_file import Place, StudyFile
-from .submission import fill_sample
-from .watcher import Watcher
-from .writing import require_writable, write_table
+from ..searchers.model.assessment import Difference, compare
+from ..searchers.model.model import Model
+from ..searchers.runtime.budget import parse_duration
+from ..searchers.runtime.workers import Workers
+from .config.overrides import overridden
+from .config.study_file import Place, StudyFile
+from .export.predictions import predict_columns, score_columns, with_ids
+from .export.submission import fill_sample
+from .export.writing import require_writable, write_table
+from .folder.folder import EXCERPTS, HISTORY, LAYOUT, MODEL, REPORT, REPORT_DATA, Folder
+from .folder.history import History
+from .folder.starting import find_plugins, first_storage, load_tables, refitted, stored_document
+from .folder.status import Status
+from .listener import Listener
 
 if TYPE_CHECKING:
-    from .report import Dossier
-    from .running import Runner
+    from .report import ReportData
+    from .runner import Runner
 
 UNFINISHED = Notice("The study is unfinished, so this model was built from its work so far.")
 
@@ -39,12 +39,19 @@ class Study:
     """A study folder. Get one from `launch` or `open`.
 
     Methods that give a table return a Polars frame, and also write it to `out` if that is given.
+
+    >>> x = np.random.default_rng(0).random(60)
+    >>> pl.DataFrame({"x": x, "y": x > 0.5}).write_csv("train.csv")
+    >>> _ = Path("study.toml").write_text('data = {train = "train.csv", target = "y"}')
+    >>> study = Study.launch("study.toml", "halves", evaluations=10)
+    >>> study.predict(pl.DataFrame({"x": [0.1, 0.9]}), label=True)["label"].to_list()
+    ['false', 'true']
     """
 
-    def __init__(self, folder: Folder, jobs: int | None, watcher: Watcher | None) -> None:
-        self._folder, self._jobs, self._watcher = folder, jobs, watcher or Watcher()
+    def __init__(self, folder: Folder, jobs: int | None, listener: Listener | None) -> None:
+        self._folder, self._jobs, self._listener = folder, jobs, listener or Listener()
         self._model: Model | None = None
-        self._improvised: Dossier | None = None
+        self._improvised: ReportData | None = None
 
     def __repr__(self) -> str:
         return f"Study.open({str(self.path)!r})"
@@ -61,14 +68,14 @@ class Study:
         jobs: int | None = None,
         scheduler: str | None = None,
         storage: str | None = None,
-        watcher: Watcher | None = None,
+        listener: Listener | None = None,
     ) -> "Study":
         """Run a study file to the end, in the folder `out`. The other arguments override it."""
         file = overridden(_study_file(file), time, evaluations, seed)
         name = Path(file.path or file.contents.data.train).name.partition(".")[0]
         folder = Folder(Path(out or f"{name}.covey"), first_storage(file, storage), trust=True)
         folder.require_vacant()
-        study = cls(folder, jobs, watcher)
+        study = cls(folder, jobs, listener)
         study._model = study._runner(scheduler).launch(file)
         study.report()
         return study
@@ -81,13 +88,13 @@ class Study:
         storage: str | None = None,
         trust: bool = False,
         jobs: int | None = None,
-        watcher: Watcher | None = None,
+        listener: Listener | None = None,
     ) -> "Study":
         """Open a folder. Without `trust`, no code that it holds or names is ever run."""
         opened = Folder(Path(folder), storage, trust)
         opened.manifest()
         find_plugins(opened)
-        return cls(opened, jobs, watcher)
+        return cls(opened, jobs, listener)
 
     @staticmethod
     def features(
@@ -95,18 +102,18 @@ class Study:
         out: Place | None = None,
         *,
         jobs: int | None = None,
-        watcher: Watcher | None = None,
+        listener: Listener | None = None,
     ) -> pl.DataFrame:
         """The training rows' bank, cross-fitted once and unpruned, with no search or folder."""
-        from ..searchers.problem import bank_of
+        from ..searchers.prepare.problem import bank_of
 
-        contents, watcher = _study_file(file).contents, watcher or Watcher()
+        contents, listener = _study_file(file).contents, listener or Listener()
         require_writable(out, [*contents.tables(), contents.data.test])
         training, _ = load_tables(contents)
-        watcher.loaded(training)
+        listener.loaded(training)
         names, matrix = bank_of(training, contents.settings(), Workers(jobs).cores)
         columns = (pl.Series(n, v, nan_to_null=True) for n, v in zip(names, matrix.T, strict=True))
-        return _deliver(with_ids(training.ids, columns), out, watcher)
+        return _deliver(with_ids(training.ids, columns), out, listener)
 
     @property
     def path(self) -> Path:
@@ -120,7 +127,7 @@ class Study:
                 self._model = self._folder.load(MODEL, Model)
             else:
                 self._model, self._improvised = self._runner().improvise()
-                self._watcher.notify([UNFINISHED])
+                self._listener.notify([UNFINISHED])
         return self._model
 
     @cached_property
@@ -172,7 +179,7 @@ class Study:
         model, rows = self.model, self._read(table, events)
         options = self._cores, label, members, explain
         parts = [predict_columns(model, matrix, *options) for matrix in self._banks(rows)]
-        return _deliver(with_ids(rows.ids, pl.concat(parts)), out, self._watcher)
+        return _deliver(with_ids(rows.ids, pl.concat(parts)), out, self._listener)
 
     def export(
         self,
@@ -207,22 +214,22 @@ class Study:
             model, rows = self.model, self._read(self._test_table(), ())
             scores = np.concatenate([model.predict_bank(m, self._cores) for m in self._banks(rows)])
             table = fill_sample(Path(submission), model, rows.ids, scores, label)
-        return _deliver(table, out, self._watcher)
+        return _deliver(table, out, self._listener)
 
     def report(self) -> Path:
         """Write the report, and return its path."""
-        from .report import Dossier, render_report
+        from .report import ReportData, render_report
 
         model = self.model
-        dossier = self._improvised or self._folder.load(DOSSIER, Dossier)
-        self._folder.write(REPORT, render_report(model, dossier, self.path.resolve().name))
+        report_data = self._improvised or self._folder.load(REPORT_DATA, ReportData)
+        self._folder.write(REPORT, render_report(model, report_data, self.path.resolve().name))
         return self.path / REPORT
 
     def refit(
         self, train: Place, out: Place, *, events: Any = (), test: Place | None = None
     ) -> "Study":
         """Keep the subsets and fit them to new tables, as a new study in `out`."""
-        study = Study(Folder(Path(out), trust=self._folder.trust), self._jobs, self._watcher)
+        study = Study(Folder(Path(out), trust=self._folder.trust), self._jobs, self._listener)
         study._folder.require_vacant()
         file = refitted(self._folder, self.model, train, listed(events), test)
         evaluations = self._folder.manifest().status.evaluations
@@ -244,15 +251,15 @@ class Study:
         return self._folder.load(HISTORY, History)
 
     def _runner(self, scheduler: str | None = None) -> "Runner":
-        started = self._watcher.started()
-        from .running import Runner  # Predicting needs none of the search's libraries.
+        started = self._listener.started()
+        from .runner import Runner  # Predicting needs none of the search's libraries.
 
-        return Runner(self._folder, Workers(self._jobs, scheduler), self._watcher, started)
+        return Runner(self._folder, Workers(self._jobs, scheduler), self._listener, started)
 
     def _read(self, table: Any, events: Sequence[Any]) -> NewRows:
         rows = self.layout.load(table, events)
         rows = self._history.around(rows) if len(events) else self._history.behind(rows)
-        self._watcher.notify(rows.notices)
+        self._listener.notify(rows.notices)
         return rows
 
     def _banks(self, rows: NewRows) -> Iterator[Floats]:
@@ -260,10 +267,10 @@ class Study:
         done = 0
         for matrix in self.model.bank.chunks(rows.data, self._cores):
             if not done:
-                self._watcher.notify(self.model.shift_notices(matrix))
+                self._listener.notify(self.model.shift_notices(matrix))
             yield matrix
             if (done := done + len(matrix)) < rows.data.rows:
-                self._watcher.progress("predicting", done / rows.data.rows)
+                self._listener.progress("predicting", done / rows.data.rows)
 
     def _held_out(self, label: bool) -> pl.DataFrame:
         from .report import Excerpts
@@ -289,7 +296,7 @@ def _study_file(file: Place | StudyFile) -> StudyFile:
     return file if isinstance(file, StudyFile) else StudyFile.read(Path(file))
 
 
-def _deliver(table: pl.DataFrame, out: Place | None, watcher: Watcher) -> pl.DataFrame:
+def _deliver(table: pl.DataFrame, out: Place | None, listener: Listener) -> pl.DataFrame:
     if out is not None:
-        watcher.notify(write_table(table, Path(out)))
+        listener.notify(write_table(table, Path(out)))
     return table

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from covey.features.bank import build_bank
-from covey.features.crossfit import Blocks
+from covey.features.catalog import FAMILIES
+from covey.features.cv.crossfit import Blocks
 from covey.features.dataset import Dataset, Events
 from covey.features.family import Memory
-from covey.features.settings import FAMILIES, FeatureSettings
+from covey.features.settings import FeatureSettings
 from covey.features.target import Target
 
 DEFAULTS = [name for name in FeatureSettings().families() if name.startswith("event_")]

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from typer.testing import CliRunner
 
-from covey.studies.cli import app
+from covey.studies.cli.commands import app
 
 STUDY = """
 [data]

@@ -9,12 +9,47 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-#: Each package may import itself and those before it.
-PACKAGES = ["features", "searchers", "studies"]
+#: Each part of a package may import those on earlier lines, and earlier packages.
+LAYERS = {
+    "features": [
+        "errors notices",
+        "_utils",
+        "target dataset",
+        "catalog",
+        "settings",
+        "persist family",
+        "cv",
+        "tables encoders",
+        "columns",
+        "text",
+        "events",
+        "bank estimating",
+        "transformer",
+    ],
+    "searchers": [
+        "runtime settings subset",
+        "metrics",
+        "learners",
+        "model",
+        "prepare",
+        "search",
+        "ensemble",
+        "pipeline",
+        "estimators",
+    ],
+    "studies": [
+        "config listener demo_data",
+        "folder export demo",
+        "report",
+        "runner",
+        "study",
+        "cli",
+    ],
+}
 
 
 def test_the_wheel_holds_every_file_of_the_source(tmp_path):
-    for package in PACKAGES:
+    for package in LAYERS:
         ignore = shutil.ignore_patterns("__pycache__", ".*")
         shutil.copytree(ROOT / package, tmp_path / package, ignore=ignore)
     source = {f"covey/{f.relative_to(tmp_path).as_posix()}" for f in tmp_path.rglob("*.*")}
@@ -37,12 +72,19 @@ def imported_by(file):
 
 
 def test_imports_run_one_way():
-    found = {
-        (package, name.split(".")[1])
-        for package in PACKAGES
-        for pattern in ("*.py", "*.pyi")
-        for file in (ROOT / package).rglob(pattern)
-        for name in imported_by(file)
-        if name.startswith("covey.")
+    places = {
+        (package, part): (first, second)
+        for first, (package, lines) in enumerate(LAYERS.items())
+        for second, line in enumerate(lines)
+        for part in line.split()
     }
-    assert found == {(a, b) for place, a in enumerate(PACKAGES) for b in PACKAGES[: place + 1]}
+    for package in LAYERS:
+        for file in (ROOT / package).rglob("*.py"):
+            own = package, file.relative_to(ROOT / package).parts[0].removesuffix(".py")
+            for name in imported_by(file):
+                if name.startswith("covey.") and (other := tuple(name.split(".")[1:3])) != own:
+                    assert places[other] < places[own], f"{file} imports {name}"
+
+
+def test_no_top_folder_holds_more_than_a_dozen_modules():
+    assert all(len(list((ROOT / package).glob("*.py"))) <= 12 for package in LAYERS)

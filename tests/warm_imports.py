@@ -8,10 +8,15 @@ import importlib
 import numpy as np
 
 from covey.features.target import Target
-from covey.searchers.forest import bags, binning, forest
+from covey.searchers.learners.forest import bags, binning, forest
 
 for module in (
-    *("study_commands", "covey.studies.overrides", "covey.studies.running", "covey.studies.screen"),
+    *(
+        "study_commands",
+        "covey.studies.config.overrides",
+        "covey.studies.runner",
+        "covey.studies.cli.console",
+    ),
     *("covey.studies.study", "alembic.script", "optuna.storages._rdb.models", "scipy.special"),
     *("scipy.linalg", "scipy.sparse", "sqlalchemy.dialects.sqlite", "xgboost"),
 ):

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, ratio
+from .._utils.arrays import Floats, ratio
 from ..dataset import Dataset
 from ..family import Column, Memory
 from .bounds import allowance, best_pairs
@@ -40,7 +40,7 @@ def arithmetic(data: Dataset, memory: Memory) -> Iterator[Column]:
         word, operate = OPERATORS[sign]
         with np.errstate(over="ignore"):
             values = reduce(operate, clean_numbers(data, memory, names))
-        yield Column(f" {sign} ".join(names), f" {word} ".join(names), values)
+        yield Column(f" {sign} ".join(names), f" {word} ".join(names), values, names)
 
 
 def _choose(data: Dataset, memory: Memory) -> list[Recipe]:
@@ -61,7 +61,7 @@ def _choose(data: Dataset, memory: Memory) -> list[Recipe]:
 
 
 def _correlated(numbers: Profile, limit: int) -> Iterator[Recipe]:
-    """Cancel what two columns share, which leaves what a tree finds hardest to see."""
+    """Combine correlated columns so that their common part cancels. Trees cannot do that."""
     low, middle, high = (numbers.quantile(share) for share in (0.05, 0.5, 0.95))
     amounts = numbers.quantile(0) >= 0
     small_counts = amounts & numbers.whole & (high <= 10) & (low == 0)
@@ -101,7 +101,7 @@ def _ages(years: Profile) -> Iterator[Recipe]:
 
 
 def _every_pair(numbers: Profile) -> Iterator[Recipe]:
-    """A few measurements can afford all their pairs, such as a price times a quantity."""
+    """With few measurements, multiply and divide every pair, such as price and quantity."""
     measured = numbers.take((numbers.distinct >= MIN_MEASURED) & (numbers.quantile(0) >= 0))
     if len(measured.names) <= FEW_MEASURED:
         for pair in combinations(range(len(measured.names)), 2):
@@ -110,6 +110,6 @@ def _every_pair(numbers: Profile) -> Iterator[Recipe]:
 
 
 def _smaller_first(numbers: Profile, pair: tuple[int, int]) -> list[int]:
-    """A part goes over its whole, which is the less likely to be zero."""
+    """Put the larger column second: as a divisor, it is less likely to be zero."""
     middle, high = numbers.quantile(0.5), numbers.quantile(0.95)
     return sorted(pair, key=lambda place: (middle[place], high[place]))

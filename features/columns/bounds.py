@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ..arrays import Floats, Ints, some_of
+from .._utils.arrays import Floats, Ints, some_of
 from ..dataset import Dataset
 
 #: Rows up to which a family gets the whole of its limit. Longer tables get as little as a quarter.

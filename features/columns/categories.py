@@ -14,7 +14,7 @@ from .levels import Levels, levels_of
 from .names import require_usable, usable
 from .orders import natural_order
 
-#: One-hot columns say all there is to say of this many levels, and a target mean only adds noise.
+#: Up to this many levels, one-hot columns suffice and a target mean would only add noise.
 FEW_LEVELS = 3
 MAX_ONE_HOT_EACH = 8
 MIN_ONE_HOT_SHARE = 0.02
@@ -32,9 +32,11 @@ def categories(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
         if order:
             values = [order.get(cell, np.nan) for cell in data[name].to_list()]
             description = f"The place of {name} in the order of its levels"
-            yield Column(f"order({name})", description, values)
+            yield Column(f"order({name})", description, values, [name])
         for place, level in hot:
-            yield Column(f"{name}={level}", f"Whether {name} is {level}", levels.codes == place)
+            yield Column(
+                f"{name}={level}", f"Whether {name} is {level}", levels.codes == place, [name]
+            )
         if averaged:
             yield levels.frequency()
             yield levels.target_mean()
@@ -52,7 +54,13 @@ def category_score(data: Dataset, memory: Memory) -> Iterator[Evidence]:
     entries = np.full(places.size, len(names) ** -0.5, np.float32)
     rows = np.arange(data.rows + 1) * len(names)
     matrix = sparse.csr_array((entries, places.ravel(), rows), shape=(data.rows, starts[-1]))
-    yield Evidence("score(categories)", "A linear score over all categories", matrix, LinearScore())
+    yield Evidence(
+        "score(categories)",
+        "A linear score over all categories",
+        matrix,
+        LinearScore(),
+        inputs=names,
+    )
 
 
 def _plan(data: Dataset, memory: Memory) -> dict[str, Treatment]:

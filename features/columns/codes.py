@@ -27,7 +27,7 @@ def codes(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
         # Parts come from the cells rather than the levels, so that unseen codes have them too.
         parts = {cell: _split(cell or "") for cell in set(cells)}
         numbers = [parts[cell][1] for cell in cells]
-        yield Column(f"number({name})", f"The last number in {name}", numbers)
+        yield Column(f"number({name})", f"The last number in {name}", numbers, [name])
         prefixes = [parts[cell][0] for cell in cells]
         levels = number_levels(memory, ("prefix", name), f"prefix({name})", prefixes)
         yield levels.frequency()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
 from ..dataset import Dataset
 from ..family import Column, Memory
 from .bounds import STEP_ROWS, allowance
@@ -17,16 +17,20 @@ MIN_CORRELATION = 0.5
 
 
 def components(data: Dataset, memory: Memory) -> Iterator[Column]:
-    names, _, loadings = memory.learn("components", _fit, data, memory)
+    names, _, loadings = fitted_components(data, memory)
     for place, values in enumerate(projection(data, memory)):
         leaders = ", ".join(names[i] for i in np.argsort(-np.abs(loadings[place]))[:3])
         description = f"Principal component {place + 1} of {len(names)} numbers, led by {leaders}"
-        yield Column(f"component({place + 1})", description, values)
+        yield Column(f"component({place + 1})", description, values, names)
+
+
+def fitted_components(data: Dataset, memory: Memory) -> tuple[list[str], Floats, Floats]:
+    return memory.learn("components", _fit, data, memory)
 
 
 def projection(data: Dataset, memory: Memory) -> Floats:
     """Return (components, rows). There are none where few numbers are correlated."""
-    names, scales, loadings = memory.learn("components", _fit, data, memory)
+    names, scales, loadings = fitted_components(data, memory)
 
     def project() -> Floats:
         # Unlike BLAS, a sparse product sums in the same order for any number of rows.

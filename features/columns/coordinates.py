@@ -6,7 +6,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from .._utils.arrays import Floats, Mask
 from ..dataset import Dataset
 from ..family import Column, Memory
 from .bounds import allowance, sample_rows
@@ -52,19 +52,24 @@ def coordinates(data: Dataset, memory: Memory) -> Iterator[Column]:
             sine, cosine = np.sin(np.radians(angle)), np.cos(np.radians(angle))
             turned = (place.east - east) * cosine + (place.north - north) * sine
             description = f"Position of ({place.name}) along an axis {angle} degrees from east"
-            yield Column(f"rotated({place.name}, {angle})", description, turned)
+            yield Column(f"rotated({place.name}, {angle})", description, turned, place.names)
         distances = [_distance(place.points, spot) for spot in spots]
         for number, values in enumerate(distances, 1):
             description = f"Distance from ({place.name}) to dense spot {number}"
-            yield Column(f"distance({place.name}, spot {number})", description, values)
+            yield Column(f"distance({place.name}, spot {number})", description, values, place.names)
         if distances:
             description = f"Distance from ({place.name}) to the nearest dense spot"
-            yield Column(f"distance({place.name}, any spot)", description, np.min(distances, 0))
+            yield Column(
+                f"distance({place.name}, any spot)", description, np.min(distances, 0), place.names
+            )
     for start, end in combinations(every, 2):
-        trip, told = (f"{start.name} to {end.name}", f"from ({start.name}) to ({end.name})")
-        yield Column(f"distance({trip})", f"Distance {told}", _distance(start.points, end.points))
+        trip, told = f"{start.name} to {end.name}", f"from ({start.name}) to ({end.name})"
+        both = start.names + end.names
+        yield Column(
+            f"distance({trip})", f"Distance {told}", _distance(start.points, end.points), both
+        )
         direction = np.degrees(np.arctan2(end.east - start.east, end.north - start.north))
-        yield Column(f"direction({trip})", f"Direction on the map {told}", direction)
+        yield Column(f"direction({trip})", f"Direction on the map {told}", direction, both)
 
 
 def coordinate_pairs(data: Dataset, memory: Memory) -> list[tuple[str, str]]:
@@ -103,7 +108,7 @@ def _find_pairs(data: Dataset, given: list[tuple[str, str]]) -> list[tuple[str, 
 
 
 def _are_degrees(north: Floats, east: Floats) -> bool:
-    """A few mistyped rows do not turn a globe into a plane."""
+    """Whether the values are latitudes and longitudes, allowing for 1% of mistyped rows."""
     return bool(((np.abs(north) > 90) | (np.abs(east) > 360)).mean() < 0.01)
 
 

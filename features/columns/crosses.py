@@ -5,15 +5,15 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance, best_pairs, sample_rows
 from .levels import MAX_GROUPINGS, Levels, groupings, levels_of, number_levels
 from .names import require_usable
 
-#: Nats that a cross must hold beyond either of its columns.
-MIN_NEWS = 0.15
+#: A cross's entropy must exceed that of either of its columns by this many nats.
+MIN_ADDED_ENTROPY = 0.15
 #: The means of a short table's crosses are mostly noise.
 ROWS_PER_CROSS = 1000
 
@@ -38,7 +38,7 @@ def _choose(data: Dataset, memory: Memory) -> list[tuple[str, str]]:
     scores = np.zeros((len(every), len(every)))
     for a, b in combinations(range(len(every)), 2):
         joint = _entropy(codes[a] * (len(every[b]) + 1) + codes[b])
-        if max(alone[a], alone[b]) + MIN_NEWS < joint < np.log(data.rows / options.rare):
+        if max(alone[a], alone[b]) + MIN_ADDED_ENTROPY < joint < np.log(data.rows / options.rare):
             scores[a, b] = (alone[a] + alone[b]) / joint
     limit = min(allowance(data, options.max_crosses), data.rows // ROWS_PER_CROSS)
     pairs = best_pairs(scores, limit, uses=3)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from .._utils.arrays import Array, Floats
 from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance
@@ -29,7 +29,9 @@ def dates(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
             yield from _means(data, memory, name, span)
     for earlier, later in combinations(detailed, 2):
         apart = days_of(data, later) - days_of(data, earlier)
-        yield Column(f"days({later} - {earlier})", f"Days from {earlier} to {later}", apart)
+        yield Column(
+            f"days({later} - {earlier})", f"Days from {earlier} to {later}", apart, [earlier, later]
+        )
 
 
 def detailed_dates(data: Dataset, memory: Memory) -> list[str]:
@@ -56,7 +58,7 @@ def _time_since(name: str, days: Floats, first: float, moment: str | None) -> Co
     start = datetime.fromisoformat(moment).replace(tzinfo=None) if moment else None
     origin = _days(np.datetime64(start)) if start else first
     description = f"Days to {name} from {moment or 'its earliest value in training'}"
-    return Column(f"days({name})", description, days - origin)
+    return Column(f"days({name})", description, days - origin, [name])
 
 
 def _parts(data: Dataset, name: str, span: float) -> Iterator[Column]:
@@ -82,13 +84,17 @@ def _parts(data: Dataset, name: str, span: float) -> Iterator[Column]:
         ("day_of_year", YEAR_DAYS, day_of_year + 1),
     ]
     for part, period, values in parts:
-        # A cycle that has not come round yet is an absolute time under another name.
+        # If the dates span less than one cycle, the part would reveal the absolute time.
         if data.clock is None or span + 1 >= period:
-            yield Column(f"{part}({name})", f"The {part.replace('_', ' ')} of {name}", values)
+            yield Column(
+                f"{part}({name})", f"The {part.replace('_', ' ')} of {name}", values, [name]
+            )
     for cycle, period, turn in [("day", 1, hour / 24), ("year", YEAR_DAYS, day_of_year / 366)]:
         for wave in (np.sin, np.cos) if span + 1 >= period else ():
             description = f"Where {name} lies in its {cycle}, as a wave"
-            yield Column(f"{wave.__name__}_{cycle}({name})", description, wave(2 * np.pi * turn))
+            yield Column(
+                f"{wave.__name__}_{cycle}({name})", description, wave(2 * np.pi * turn), [name]
+            )
 
 
 def _means(data: Dataset, memory: Memory, name: str, span: float) -> Iterator[Evidence]:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance
@@ -27,11 +27,11 @@ def fills(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
         values, medians = group_medians(data, memory, name, group)
         description = f"{name}, or where it is missing its median for the same {group}"
         filled = np.where(np.isnan(values), medians, values)
-        yield Column(f"filled({name} by {group})", description, filled)
+        yield Column(f"filled({name} by {group})", description, filled, [name, group])
     for name, group, answers, counts in memory.learn("level fills", _choose_levels, data, memory):
         levels = levels_of(data, memory, name)
         codes = _filled(levels, levels_of(data, memory, group), answers)
-        merged = Levels(f"filled({name} by {group})", codes, levels.places, counts)
+        merged = Levels(f"filled({name} by {group})", codes, levels.places, counts, (name, group))
         yield merged.frequency()
         yield merged.target_mean()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats, Ints
+from .._utils.arrays import Floats, Ints
 from ..dataset import Dataset
 from ..encoders.means import one_hot
 from ..family import Column, Memory
@@ -21,8 +21,10 @@ def group_statistics(data: Dataset, memory: Memory) -> Iterator[Column]:
         values, medians = group_medians(data, memory, name, group)
         typical = f"median({name} by {group})"
         description = f"median {name} of the training rows with the same {group}"
-        yield Column(typical, f"The {description}", medians)
-        yield Column(f"{name} - {typical}", f"{name} less the {description}", values - medians)
+        yield Column(typical, f"The {description}", medians, [group])
+        yield Column(
+            f"{name} - {typical}", f"{name} less the {description}", values - medians, [name, group]
+        )
 
 
 def group_medians(data: Dataset, memory: Memory, name: str, group: str) -> tuple[Floats, Floats]:

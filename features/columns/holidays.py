@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
 from ..dataset import Dataset
 from ..errors import InputError
 from ..family import Column, Memory
@@ -25,7 +25,9 @@ def holidays(data: Dataset, memory: Memory) -> Iterator[Column]:
         behind = days - calendar[calendar.searchsorted(days, "right") - 1]
         for way, values in (("to", ahead), ("from", behind)):
             description = f"Days {way} a public holiday in {country} at {name}, up to {FAR}"
-            yield Column(f"days_{way}_holiday({name})", description, np.minimum(values, FAR))
+            yield Column(
+                f"days_{way}_holiday({name})", description, np.minimum(values, FAR), [name]
+            )
 
 
 def _calendar(days: Floats, country: str) -> Floats:

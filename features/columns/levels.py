@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Ints, Matrix
+from .._utils.arrays import Array, Ints, Matrix
 from ..dataset import Dataset
 from ..encoders.means import TargetMean, one_hot
 from ..family import Column, Evidence, Memory
@@ -30,12 +30,14 @@ class Levels:
         codes: Each row's level, or -1 for one that training did not see.
         places: The number of each level.
         counts: Each level's training rows.
+        inputs: The columns that the levels are made from.
     """
 
     name: str
     codes: Ints
     places: dict[Any, int]
     counts: Ints
+    inputs: tuple[str, ...]
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -55,18 +57,26 @@ class Levels:
     def frequency(self) -> Column:
         # An unseen level counts its own row, as the training rows do.
         description = f"Training rows with the same {self.name}"
-        return Column(f"frequency({self.name})", description, self.spread(self.counts, 1))
+        return Column(
+            f"frequency({self.name})", description, self.spread(self.counts, 1), self.inputs
+        )
 
     def target_mean(self) -> Evidence:
         description = f"Mean label of other rows with the same {self.name}, less the overall mean"
-        return Evidence(f"target_mean({self.name})", description, self.matrix(), TargetMean())
+        return Evidence(
+            f"target_mean({self.name})",
+            description,
+            self.matrix(),
+            TargetMean(),
+            inputs=self.inputs,
+        )
 
 
 def number_levels(memory: Memory, key: tuple[str, ...], name: str, cells: Sequence[Any]) -> Levels:
-    """Number the cells by the levels that `key` had in training."""
+    """Number the cells by their training levels. `key` is a tag and then the input columns."""
     places, counts = memory.learn(("levels", *key), _count, cells)
     codes = np.fromiter(map(places.get, cells, repeat(-1)), np.int32, len(cells))
-    return Levels(name, codes, places, counts)
+    return Levels(name, codes, places, counts, key[1:])
 
 
 def levels_of(data: Dataset, memory: Memory, name: str) -> Levels:

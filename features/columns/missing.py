@@ -24,12 +24,14 @@ def missing(data: Dataset, memory: Memory) -> Iterator[Column]:
             blank = blank | (data[name].to_numpy() == stand_ins[name])
         count += blank
         if name in flagged:
-            yield Column(f"missing({name})", f"Whether {name} is missing", blank)
+            yield Column(f"missing({name})", f"Whether {name} is missing", blank, [name])
     if len(holed) > 1:
-        yield Column("count(missing)", "The number of missing values in the row", count)
+        yield Column("count(missing)", "The number of missing values in the row", count, holed)
     for name in cleaned:
         description = f"{name}, with {stand_ins[name]:g} taken as missing"
-        yield Column(f"cleaned({name})", description, clean_numbers(data, memory, [name])[0])
+        yield Column(
+            f"cleaned({name})", description, clean_numbers(data, memory, [name])[0], [name]
+        )
 
 
 def _choose(data: Dataset, memory: Memory) -> tuple[list[str], list[str], list[str]]:

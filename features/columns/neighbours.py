@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from .._utils.arrays import Floats, Ints
 from ..dataset import Dataset
 from ..encoders.nearest import NearestMean
 from ..family import Column, Evidence, Memory
 from .bounds import STEP_ROWS, allowance, sample_rows
-from .components import projection
+from .components import fitted_components, projection
 from .coordinates import coordinate_pairs, places
 from .profile import clean_numbers, profile
 
@@ -33,19 +33,27 @@ def neighbours(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
             continue
         distances, nearest = _query(stored, place.points, counts[-1])
         description = f"Mean label of the rows nearest to ({place.name}), less the overall mean"
-        yield Evidence(f"neighbours({place.name})", description, nearest, NearestMean(rows, counts))
+        yield Evidence(
+            f"neighbours({place.name})",
+            description,
+            nearest,
+            NearestMean(rows, counts),
+            inputs=place.names,
+        )
 
-        # A training row is its own nearest neighbour, which a new row has no match for.
+        # Skip a neighbour at distance 0, so that a training row does not count itself.
         count = min(counts[len(counts) // 2], len(rows) - 1)
         others = np.arange(count) + (distances[:, :1] == 0)
         reach = np.take_along_axis(distances, others[:, -1:], axis=1)[:, 0]
         description = f"Distance from ({place.name}) within which {count} training rows lie"
-        yield Column(f"sparseness({place.name})", description, reach)
+        yield Column(f"sparseness({place.name})", description, reach, place.names)
         nearest = np.take_along_axis(nearest, others, axis=1)
         averaged = memory.learn(("averaged", *place.names), _averaged, data, memory, rows)
         for name, values in averaged.items():
             description = f"Mean {name} of the {count} training rows nearest to ({place.name})"
-            yield Column(f"nearby({name}; {place.name})", description, _means(values[nearest]))
+            yield Column(
+                f"nearby({name}; {place.name})", description, _means(values[nearest]), place.names
+            )
 
 
 def similar_rows(data: Dataset, memory: Memory) -> Iterator[Evidence]:
@@ -54,7 +62,13 @@ def similar_rows(data: Dataset, memory: Memory) -> Iterator[Evidence]:
         rows, stored = memory.learn("similar references", _references, data, points)
         _, nearest = _query(stored, points, SIMILAR_COUNTS[-1])
         description = "Mean label of the rows with the most similar numbers, less the overall mean"
-        yield Evidence("similar_rows", description, nearest, NearestMean(rows, SIMILAR_COUNTS))
+        yield Evidence(
+            "similar_rows",
+            description,
+            nearest,
+            NearestMean(rows, SIMILAR_COUNTS),
+            inputs=fitted_components(data, memory)[0],
+        )
 
 
 def _references(data: Dataset, points: Floats) -> tuple[Ints, bytes]:
@@ -74,7 +88,7 @@ def _tree(stored: bytes, dimensions: int) -> Any:
 def _query(stored: bytes, points: Floats, needed: int) -> tuple[Floats, Ints]:
     """The distances and positions of the nearest references; NaN and -1 for a row with no place.
 
-    Twice as many are listed as are needed, since a lesson holds only some of the rows.
+    Twice as many are listed as are needed, since each fit sees only some of the rows.
     """
     tree = _tree(stored, points.shape[1])
     count = min(2 * needed, tree.n)

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
 from ..dataset import Dataset
 from ..family import Column, Memory
 from .names import usable
 from .profile import raw_profile
 
-#: This many spreads from zero, float32 leaves about 500 steps to a column's middle half.
+#: A column is centred if its median is this many interquartile ranges from zero. There, float32
+#: has only about 500 values for the middle half of the column.
 FAR = 2**14
-#: Spreads beyond ten to this power, either way, near the bank's limits.
+#: A column is rescaled if its spread is beyond ten to plus or minus this power.
 MAX_EXPONENT = 15
 
 
@@ -23,9 +24,9 @@ def numbers(data: Dataset, memory: Memory) -> Iterator[Column]:
         if name in moves:
             shift, unit = moves[name]
             description = f"{name}, less {shift}, in units of {unit:g}"
-            yield Column(name, description, _moved(data[name], shift, unit))
+            yield Column(name, description, _moved(data[name], shift, unit), [name])
         else:
-            yield Column(name, f"{name}, as given", data[name].to_numpy())
+            yield Column(name, f"{name}, as given", data[name].to_numpy(), [name])
 
 
 @np.errstate(over="ignore")

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints, Mask
+from .._utils.arrays import Array, Floats, Ints, Mask
 from ..dataset import Dataset
 from ..family import Memory
 from .bounds import sample_rows

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
 from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance
@@ -49,5 +49,5 @@ def _roughness(values: Floats) -> float:
     # The root of a count varies by about a half, whatever its size.
     steps = np.diff(2 * np.sqrt(np.unique(values, return_counts=True)[1]))
     turns = np.maximum(-steps[1:] * steps[:-1], 0)
-    # A single spike, such as the peak or a default value, makes no code.
+    # Ignore the two sharpest turns: one spike, such as a default value, does not make a code.
     return float(np.sort(turns)[:-2].mean())

@@ -1,7 +1,8 @@
-"""A regularised linear score, solved for all lessons at once.
+"""A regularised linear score, solved for several sets of training rows at once.
 
-The lessons share one matrix, so a pass over it serves them all. Each is a column in which the
-rows outside it have no weight and a label of 0, and no step mixes columns or stops early.
+The fits share one matrix, so a pass over it serves them all. Each fit has its own column of weights
+and of labels, both 0 outside its training rows. No step mixes columns or stops early, so no fit
+depends on another's labels.
 """
 
 from collections.abc import Sequence
@@ -10,23 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Matrix
+from .._utils.arrays import Floats, Ints, Matrix
 from ..target import Target
+from .responses import response_names
 
 #: With more classes than these add up to, scores are for groups of classes: those that leave the
 #: same remainder. Grouping by frequency would let held-out labels choose the outputs.
 MODULI = (9, 11)
 #: The curvature of squared error that gives a number about as much smoothing as a class gets.
 REGRESSION_CURVATURE = 0.125
-
-
-def _goal_names(name: str, target: Target) -> list[str]:
-    """Name the columns of `_goals`."""
-    if target.task != "multiclass":
-        return [name]
-    if target.width <= sum(MODULI):
-        return [f"{name}[{label}]" for label in target.labels]
-    return [f"{name}[class group {group + 1}]" for group in range(sum(MODULI))]
 
 
 def _goals(target: Target) -> Floats:
@@ -41,8 +34,8 @@ class LinearScore:
     """Logistic regression for each class, or ridge regression for a number.
 
     The matrix is CSR or dense, finite, with rows of about unit length. Scores are log-odds, or
-    in the target's units, less their mean over the lesson: an intercept would be lowest for the
-    very block whose labels are highest.
+    in the target's units, less their mean over the training rows. An intercept would leak: it is
+    lowest for the held-out block whose labels are highest.
 
     Attributes:
         variance: The prior variance of a coefficient, which is scikit-learn's `C`. Being a prior,
@@ -57,21 +50,21 @@ class LinearScore:
     steps: int = 16
 
     def outputs(self, name: str, target: Target) -> list[str]:
-        return _goal_names(name, target)
+        return response_names(name, target, sum(MODULI), "class group")
 
-    def fit(self, matrix: Matrix, target: Target, lessons: Sequence[Ints]) -> list[Floats]:
+    def fit(self, matrix: Matrix, target: Target, training_rows: Sequence[Ints]) -> list[Floats]:
         """Return arrays of shape (outputs, columns + 1): coefficients, then an offset."""
         design = _with_intercept(matrix)
-        weights = np.zeros((len(target), len(lessons)), np.float32)
-        for lesson, rows in enumerate(lessons):
-            weights[rows, lesson] = target.weights[rows] / (target.weights[rows].mean() or 1)
+        weights = np.zeros((len(target), len(training_rows)), np.float32)
+        for fit, rows in enumerate(training_rows):
+            weights[rows, fit] = target.weights[rows] / (target.weights[rows].mean() or 1)
         squares = _mapped(design, np.square).T @ weights
         sums = design.T @ weights
         means = sums / np.maximum(sums[-1], 1)
         logistic = target.task != "regression"
         fitted = []
         for goal in _goals(target).T:
-            labels, scales = _spread(goal, lessons, logistic)
+            labels, scales = _spread(goal, training_rows, logistic)
             variances = np.full_like(sums, self.variance)
             if self.bayes:
                 variances *= _log_ratios(design, labels if logistic else labels > 0, weights) ** 2
@@ -110,18 +103,18 @@ def _mapped(design: Matrix, function: np.ufunc) -> Matrix:
     return function(design)
 
 
-def _spread(goal: Floats, lessons: Sequence[Ints], logistic: bool) -> tuple[Floats, Floats]:
-    """Give each lesson a column of its labels. Numbers are trimmed and scaled, so return scales."""
-    labels = np.zeros((len(goal), len(lessons)), np.float32)
-    scales = np.ones(len(lessons))
-    for lesson, rows in enumerate(lessons):
+def _spread(goal: Floats, training_rows: Sequence[Ints], logistic: bool) -> tuple[Floats, Floats]:
+    """Return a column of labels for each fit, and its scale. Numbers are trimmed and scaled."""
+    labels = np.zeros((len(goal), len(training_rows)), np.float32)
+    scales = np.ones(len(training_rows))
+    for fit, rows in enumerate(training_rows):
         values = goal[rows]
         if not logistic:
             low, high = np.quantile(values, [0.002, 0.998])
             values = values.clip(low, high) if low < high else values
             values = values - values.mean()
-            scales[lesson] = np.abs(values).max() or 1
-        labels[rows, lesson] = values / scales[lesson]
+            scales[fit] = np.abs(values).max() or 1
+        labels[rows, fit] = values / scales[fit]
     return labels, scales
 
 

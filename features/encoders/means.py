@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Matrix, ratio_or_zero
+from .._utils.arrays import Floats, Ints, Matrix, ratio_or_zero
 from ..target import Target
 from .responses import centred_responses, response_names
 
@@ -33,8 +33,8 @@ def one_hot(codes: Ints, width: int) -> Matrix:
 class TargetMean:
     """How far each value's smoothed mean label lies from the overall mean, pooled over a row.
 
-    Unseen values and empty rows give 0. The overall mean is left out since it differs between
-    lessons, and would tell each block the opposite of its own labels.
+    Unseen values and empty rows give 0. The overall mean is left out since it would leak: it is
+    lowest for the held-out block whose labels are highest.
     """
 
     pool: Literal["mean", "max", "min"] = "mean"
@@ -42,8 +42,8 @@ class TargetMean:
     def outputs(self, name: str, target: Target) -> list[str]:
         return response_names(name, target)
 
-    def fit(self, matrix: Matrix, target: Target, lessons: Sequence[Ints]) -> list[Floats]:
-        return [tally.shrunk_means() for tally in _tallies(matrix, target, lessons)]
+    def fit(self, matrix: Matrix, target: Target, training_rows: Sequence[Ints]) -> list[Floats]:
+        return [tally.shrunk_means() for tally in _tallies(matrix, target, training_rows)]
 
     def apply(self, state: Floats, matrix: Matrix) -> Floats:
         if self.pool == "mean":
@@ -66,11 +66,11 @@ class Blacklist:
     def outputs(self, name: str, target: Target) -> list[str]:
         return [name] if target.task == "binary" else []
 
-    def fit(self, matrix: Matrix, target: Target, lessons: Sequence[Ints]) -> list[Floats]:
+    def fit(self, matrix: Matrix, target: Target, training_rows: Sequence[Ints]) -> list[Floats]:
         """A state holds each listed value's margin in standard errors, and 0 for the rest."""
         if target.task != "binary":
-            return [np.zeros((matrix.shape[1], 0), np.float32) for _ in lessons]
-        margins = (tally.margins() for tally in _tallies(matrix.sign(), target, lessons))
+            return [np.zeros((matrix.shape[1], 0), np.float32) for _ in training_rows]
+        margins = (tally.margins() for tally in _tallies(matrix.sign(), target, training_rows))
         return [np.where(margin >= BLACKLIST_MARGIN, margin, 0) for margin in margins]
 
     def apply(self, state: Floats, matrix: Matrix) -> Floats:
@@ -82,7 +82,7 @@ class Blacklist:
 
 @dataclass(frozen=True)
 class _Tally:
-    """One lesson's sums for each value, over rows weighted by entry times row weight.
+    """One fit's sums for each value, over rows weighted by entry times row weight.
 
     Attributes:
         sums: Of centred responses, of shape (values, responses).
@@ -108,10 +108,10 @@ class _Tally:
         return ratio_or_zero(self.sums, np.sqrt(self.squares * self.variance)).astype(np.float32)
 
 
-def _tallies(matrix: Matrix, target: Target, lessons: Sequence[Ints]) -> Iterator[_Tally]:
+def _tallies(matrix: Matrix, target: Target, training_rows: Sequence[Ints]) -> Iterator[_Tally]:
     by_value = matrix.T.astype(np.float64)
     squared = by_value.power(2)
-    for rows in lessons:
+    for rows in training_rows:
         responses, weights = centred_responses(target, rows)
         weighted = np.zeros((len(target), 1 + responses.shape[1]))
         weighted[rows] = np.column_stack([weights, responses * weights[:, None]])

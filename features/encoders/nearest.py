@@ -1,11 +1,11 @@
-"""An encoder over neighbours: the labels of the nearest rows that a lesson holds."""
+"""An encoder over neighbours: the labels of the nearest training rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, ratio_or_zero
+from .._utils.arrays import Floats, Ints, ratio_or_zero
 from ..target import Target
 from .responses import centred_responses, response_names
 
@@ -15,7 +15,7 @@ class NearestMean:
     """The mean label of the nearest rows, less the overall mean, for each of several counts.
 
     The matrix lists each row's neighbours, nearest first, as positions in `references`, or -1 for
-    none. It holds no labels, so that one search for neighbours serves every lesson.
+    none. It holds no labels, so that one search for neighbours serves every fit.
 
     Attributes:
         references: The training rows that can be neighbours.
@@ -28,10 +28,10 @@ class NearestMean:
         names = (response_names(f"{name}[{count}]", target) for count in self.counts)
         return [output for outputs in names for output in outputs]
 
-    def fit(self, matrix: Ints, target: Target, lessons: Sequence[Ints]) -> list[Floats]:
-        """A state has a row of weights, then rows of weighted responses; 0 outside the lesson."""
+    def fit(self, matrix: Ints, target: Target, training_rows: Sequence[Ints]) -> list[Floats]:
+        """A state has a row of weights, then rows of weighted responses; 0 for held-out rows."""
         states = []
-        for rows in lessons:
+        for rows in training_rows:
             responses, weights = centred_responses(target, rows)
             state = np.zeros((1 + responses.shape[1], len(target) + 1), np.float32)
             state[:, rows] = [weights, *(responses.T * weights)]

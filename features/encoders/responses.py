@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from .._utils.arrays import Floats, Ints
 from ..target import Target
 
 #: With more classes than this, a response is a mix of classes rather than one class.
 MAX_RESPONSES = 6
 
 
-def response_names(name: str, target: Target) -> list[str]:
+def response_names(
+    name: str, target: Target, most: int = MAX_RESPONSES, mix: str = "class mix"
+) -> list[str]:
+    """One name for each class, or `most` numbered names where there are more classes."""
     if target.task != "multiclass":
         return [name]
-    if target.width <= MAX_RESPONSES:
+    if target.width <= most:
         return [f"{name}[{label}]" for label in target.labels]
-    return [f"{name}[class mix {number + 1}]" for number in range(MAX_RESPONSES)]
+    return [f"{name}[{mix} {number + 1}]" for number in range(most)]
 
 
 def centred_responses(target: Target, rows: Ints) -> tuple[Floats, Floats]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
-from ..arrays import ratio
+from .._utils.arrays import ratio
 from ..family import Column
 from .log import Category, Glossary, Log, per_table
 from .plan import BRIEF, FULL, Subject
@@ -35,11 +34,10 @@ NESTED: Glossary = {
 @per_table
 def categories(log: Log) -> Iterator[Column]:
     subjects = log.viewed("category", "words", detail=BRIEF)
-    describe = partial(_describe, log, log.times is not None)
-    yield from chain.from_iterable(log.each(describe, subjects))
+    yield from log.gather(partial(_describe, log, log.times is not None), subjects)
     inner = log.viewed("category", detail=FULL)
     pairs = [(group, subject) for group in log.groups for subject in inner if subject != group]
-    yield from chain.from_iterable(log.each(partial(_nest, log), pairs[:MAX_PAIRS]))
+    yield from log.gather(partial(_nest, log), pairs[:MAX_PAIRS])
 
 
 def spread(category: Category) -> Statistics:
@@ -52,13 +50,25 @@ def spread(category: Category) -> Statistics:
 
 def _describe(log: Log, timed: bool, subject: Subject) -> list[Column]:
     found = spread(log.category(subject.column, subject.view))
-    columns = log.columns(SPREADS, log.name(subject), subject.detail, found)
+    columns = log.columns(SPREADS, log.name(subject), subject.detail, found, log.inputs(subject))
     if timed and subject.view == "category":
-        columns += log.columns(SEQUENCES, log.name(subject), subject.detail, log.sequence(subject))
+        columns += log.columns(
+            SEQUENCES,
+            log.name(subject),
+            subject.detail,
+            log.sequence(subject),
+            log.inputs(subject, timed=True),
+        )
     return columns
 
 
 def _nest(log: Log, pair: tuple[Subject, Subject]) -> list[Column]:
     outer, inner = (log.category(subject.column) for subject in pair)
     found = log.runs.nest(outer.codes, inner.codes, max(len(outer.values), len(inner.values)))
-    return log.columns(NESTED, f"distinct({log.name(pair[1])}) per {pair[0].column}", FULL, found)
+    return log.columns(
+        NESTED,
+        f"distinct({log.name(pair[1])}) per {pair[0].column}",
+        FULL,
+        found,
+        log.inputs(*pair),
+    )

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from ..arrays import Array, Ints
-from ..compiling import kernel
+from .._utils.arrays import Array, Ints
+from .._utils.compiling import kernel
 
 
 def factorise(values: pl.Series) -> tuple[Ints, Ints]:

@@ -6,12 +6,11 @@ Nothing here depends on the order of events that have the same time.
 import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..compiling import kernel
+from .._utils.arrays import Floats, Ints, Mask
+from .._utils.compiling import kernel
 from ..family import Column
 from .log import Glossary, Log, Times, per_table
 from .plan import BRIEF, FULL, SINGLE, Subject
@@ -47,19 +46,20 @@ _EARLIER, _LEADER, _LEADER_TIME, _RIVAL_TIME = range(4)
 
 @per_table
 def context(log: Log) -> Iterator[Column]:
-    describe = partial(_describe, log, log.times)
-    yield from chain.from_iterable(log.each(describe, log.viewed("category")))
+    yield from log.gather(partial(_describe, log, log.times), log.viewed("category"))
 
 
 def _describe(log: Log, times: Times | None, subject: Subject) -> list[Column]:
-    name = log.name(subject)
+    name, plain, timed = log.name(subject), log.inputs(subject), log.inputs(subject, timed=True)
     if times is None or subject not in log.groups:
-        return log.columns(SHARING, name, subject.detail, _as_of_cutoffs(log, subject, None))
+        return log.columns(SHARING, name, subject.detail, _as_of_cutoffs(log, subject, None), plain)
     delays, positions = _rivalry(log, subject, times)
+    found = _as_of_cutoffs(log, subject, times)
     return [
-        *log.columns(SHARING | MEETINGS, name, FULL, _as_of_cutoffs(log, subject, times)),
-        *log.columns(DELAYS, f"delay({name})", FULL, log.timed.describe(delays)),
-        *log.columns(POSITIONS, f"position({name})", FULL, log.timed.add_up(positions)),
+        *log.columns(SHARING, name, FULL, found, plain),
+        *log.columns(MEETINGS, name, FULL, found, timed),
+        *log.columns(DELAYS, f"delay({name})", FULL, log.timed.describe(delays), timed),
+        *log.columns(POSITIONS, f"position({name})", FULL, log.timed.add_up(positions), timed),
     ]
 
 

@@ -24,7 +24,12 @@ def counts(log: Log) -> Iterator[Column | Notice | Finding]:
 
 def count(log: Log) -> Column:
     name = log.events.name
-    return log.column(f"count({name})", f"Number of events in {name}", log.timeline.runs.sizes)
+    return log.column(
+        f"count({name})",
+        f"Number of events in {name}",
+        log.timeline.runs.sizes,
+        log.inputs(cut=False),
+    )
 
 
 def _notices(log: Log) -> Iterator[Notice]:

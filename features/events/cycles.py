@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from ..arrays import Ints, ratio
+from .._utils.arrays import Ints, ratio
 from ..family import Column
 from .categories import SPREADS, spread
 from .codes import factorise

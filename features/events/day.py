@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from .._utils.arrays import Floats, Ints, Mask
 
 MAX_BINS = 1 << 17
 #: A shorter cycle may be the rounding of the times, or a week in a log that counts days.

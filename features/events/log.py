@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats, Ints, Mask
+from .._utils.arrays import Floats, Ints, Mask
 from ..dataset import Dataset
 from ..family import Column, Evidence, Family, Finding, Memory
 from ..notices import Notice
@@ -24,6 +24,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 #: Each statistic's least level of detail, and its description with `{}` for the subject.
 Glossary: TypeAlias = dict[str, tuple[int, str]]
+Inputs: TypeAlias = tuple[str, ...]
 
 #: Histories may add up to this many events, or to twice the table, before they are cut short.
 MAX_VISITS = 10_000_000
@@ -33,7 +34,7 @@ DETAILED_TABLES = 8
 #: The columns that are treated as groups which entities meet in, such as auctions.
 GROUPS = 3
 MAX_CHARACTERS = 1000
-#: Smaller tables are done before threads have started.
+#: Below this many events, starting threads costs more than it saves.
 THREADED_EVENTS = 50_000
 #: Each thread holds several arrays as long as the table.
 MAX_THREADS = 4
@@ -69,7 +70,7 @@ class Times(NamedTuple):
 
 
 class Log:
-    """One event table, ready to aggregate. Arrays with a value an event follow `timeline`.
+    """One event table, ready to aggregate. Per-event arrays are in the order of `timeline`.
 
     Attributes:
         label: The table in feature names: `bids`, or `bids[-50:]` if histories are cut short.
@@ -104,14 +105,38 @@ class Log:
         with ThreadPoolExecutor(min(self.memory.jobs, MAX_THREADS)) as pool:
             return list(pool.map(compute, items))
 
-    def column(self, name: str, description: str, values: Floats | Ints) -> Column:
-        """Make a feature from one value a history."""
-        return Column(name, description, values[self.timeline.history])
+    def gather(self, make: Callable[[Item], list[Column]], items: Iterable[Item]) -> list[Column]:
+        return [column for columns in self.each(make, items) for column in columns]
 
-    def columns(self, glossary: Glossary, of: str, detail: int, found: Statistics) -> list[Column]:
-        """Make the features of a glossary that were found and suit the level of detail."""
+    def inputs(self, *subjects: Subject, timed: bool = False, cut: bool = True) -> Inputs:
+        """The input columns of a feature of these subjects. The key stands in for none.
+
+        Args:
+            timed: Whether the statistic itself reads the events' times or order.
+            cut: Whether it sees only the latest `depth` events, which the times decide.
+        """
+        events, prefix = self.events, f"{self.events.name}."
+        names = [prefix + subject.column for subject in subjects]
+        leads = any(subject.view == "lead" for subject in subjects)
+        if timed or leads or (cut and self.depth) or events.cutoffs is not None:
+            names += events.time_inputs
+        key = [] if any(name.startswith(prefix) for name in names) else [prefix + events.keys.name]
+        return *key, *names, *events.cutoff_inputs
+
+    def column(
+        self, name: str, description: str, values: Floats | Ints, inputs: Inputs = ()
+    ) -> Column:
+        """Make a feature from a value for each history. With no `inputs`, it reads only times."""
+        return Column(
+            name, description, values[self.timeline.history], inputs or self.inputs(timed=True)
+        )
+
+    def columns(
+        self, glossary: Glossary, of: str, detail: int, found: Statistics, inputs: Inputs = ()
+    ) -> list[Column]:
+        """Make a feature of each statistic in `found` that the glossary lists at this detail."""
         return [
-            self.column(f"{name}({of})", description.format(of), found[name])
+            self.column(f"{name}({of})", description.format(of), found[name], inputs)
             for name, (level, description) in glossary.items()
             if level <= detail and name in found
         ]
@@ -157,7 +182,7 @@ class Log:
         return Times(scales, ranked, plain, paced, moment)
 
     def recent(self, times: Times) -> dict[str, Runs]:
-        """For each window, the events in that long before the moment, however many."""
+        """For each window, the events within it before the moment. `depth` does not apply."""
         if times.moment is None:
             return {}
         timeline = self.timeline

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, combinations
+from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Floats, ratio
+from .._utils.arrays import Floats, ratio
 from ..family import Column
-from .log import Glossary, Log, Times, per_table
+from .log import Glossary, Inputs, Log, Times, per_table
 from .plan import BRIEF, FULL, NUMERIC_VIEWS, SINGLE, Subject
 from .runs import Statistics
 from .times import decay
@@ -55,15 +55,15 @@ numbers = per_table(number_columns)
 
 
 def _number_columns(log: Log) -> Iterator[Column]:
-    describe = partial(_describe, log, log.times)
-    yield from chain.from_iterable(log.each(describe, log.viewed(*NUMERIC_VIEWS)))
+    yield from log.gather(partial(_describe, log, log.times), log.viewed(*NUMERIC_VIEWS))
     sums = {
-        log.name(subject): log.runs.add_up(log.numbers(subject))["sum"]
+        subject: log.runs.add_up(log.numbers(subject))["sum"]
         for subject in log.viewed("number", detail=FULL)[:RATIO_NUMBERS]
     }
     for bottom, top in combinations(sums, 2):
-        description = f"Sum of {top} for each unit of {bottom}"
-        yield log.column(f"ratio({top}, {bottom})", description, ratio(sums[top], sums[bottom]))
+        over, under, values = log.name(top), log.name(bottom), ratio(sums[top], sums[bottom])
+        description = f"Sum of {over} for each unit of {under}"
+        yield log.column(f"ratio({over}, {under})", description, values, log.inputs(top, bottom))
 
 
 def _describe(log: Log, times: Times | None, subject: Subject) -> list[Column]:
@@ -73,11 +73,12 @@ def _describe(log: Log, times: Times | None, subject: Subject) -> list[Column]:
     if subject.detail == FULL:
         found["zero_share"] = log.runs.add_up(values == 0)["mean"]
         found["missing_share"] = log.runs.add_up(np.isnan(values))["mean"]
-    if times is None:
-        return log.columns(NUMBERS, name, subject.detail, found)
-    found |= _course(log, times, values, found)
-    recent = _recent_sums(log, times, name, values) if subject.detail == FULL else ()
-    return [*log.columns(NUMBERS, name, subject.detail, found), *recent]
+    columns = log.columns(NUMBERS, name, subject.detail, found, log.inputs(subject))
+    if times is not None:
+        course, inputs = _course(log, times, values, found), log.inputs(subject, timed=True)
+        columns += log.columns(NUMBERS, name, subject.detail, course, inputs)
+        columns += _recent_sums(log, times, name, values, inputs) if subject.detail == FULL else ()
+    return columns
 
 
 def _course(log: Log, times: Times, values: Floats, described: Statistics) -> Statistics:
@@ -90,8 +91,10 @@ def _course(log: Log, times: Times, values: Floats, described: Statistics) -> St
     return found
 
 
-def _recent_sums(log: Log, times: Times, name: str, values: Floats) -> Iterator[Column]:
+def _recent_sums(
+    log: Log, times: Times, name: str, values: Floats, inputs: Inputs
+) -> Iterator[Column]:
     for window, runs in list(log.recent(times).items())[-SUM_WINDOWS:]:
         sums = np.nan_to_num(runs.since(log.runs.starts).add_up(values)["sum"])
         description = f"Sum of {name} in the last {window}"
-        yield log.column(f"sum({name}, last {window})", description, log.if_any(sums))
+        yield log.column(f"sum({name}, last {window})", description, log.if_any(sums), inputs)

@@ -6,8 +6,8 @@ NaN and negative codes are missing, and skipped.
 
 import math
 
-from ..arrays import Floats, Ints
-from ..compiling import kernel
+from .._utils.arrays import Floats, Ints
+from .._utils.compiling import kernel
 
 
 @kernel

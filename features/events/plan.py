@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from ..dataset import Events
 
 #: Levels of detail. A statistic is computed for the subjects of its level and above. SINGLE is

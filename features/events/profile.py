@@ -1,17 +1,16 @@
 """One linear score of a row and its history, which trees would need many splits to add up."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
+from .._utils.scaling import fit_scaler
 from ..columns.levels import levels_of
 from ..columns.names import usable
-from ..crossfit import narrow
+from ..cv.crossfit import narrow
 from ..encoders.linear import LinearScore
 from ..family import Evidence
-from ..scaling import fit_scaler
 from .log import Log, per_table
 from .numbers import number_columns
 
@@ -25,17 +24,26 @@ MOST_ROWS = 100_000
 def profile(log: Log) -> Iterator[Evidence]:
     if not log.learn("profiled", lambda: log.main.rows <= MOST_ROWS):
         return
-    if aggregates := [narrow(column.values) for column in number_columns(log)[:AGGREGATES]]:
-        matrix = np.array([*aggregates, *_own_columns(log)]).T
+    if aggregates := number_columns(log)[:AGGREGATES]:
+        own = usable(log.main, "number")[:OWN_COLUMNS] + usable(log.main, "category")[:OWN_COLUMNS]
+        inputs = [*(name for column in aggregates for name in column.inputs or ()), *own]
+        matrix = np.array([*(narrow(c.values) for c in aggregates), *_own_columns(log, own)]).T
         scaled = log.learn("profile", fit_scaler, matrix, "power").transform(matrix)
         description = f"Linear score of the numbers in {log.label} and the row's own columns"
         encoder = LinearScore(variance=16, steps=32)
-        yield Evidence(f"score({log.label})", description, scaled / len(scaled.T) ** 0.5, encoder)
+        yield Evidence(
+            f"score({log.label})",
+            description,
+            scaled / len(scaled.T) ** 0.5,
+            encoder,
+            inputs=inputs,
+        )
 
 
-def _own_columns(log: Log) -> Iterator[Floats]:
-    for name in islice(usable(log.main, "number"), OWN_COLUMNS):
-        yield narrow(log.main[name])
-    for name in islice(usable(log.main, "category"), OWN_COLUMNS):
-        levels = levels_of(log.main, log.memory, name)
-        yield from (narrow(levels.codes == level) for level in range(min(len(levels), LEVELS)))
+def _own_columns(log: Log, names: list[str]) -> Iterator[Floats]:
+    for name in names:
+        if log.main.kinds[name] == "number":
+            yield narrow(log.main[name])
+        else:
+            levels = levels_of(log.main, log.memory, name)
+            yield from (narrow(levels.codes == level) for level in range(min(len(levels), LEVELS)))

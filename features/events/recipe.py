@@ -24,7 +24,9 @@ def recipe(log: Log) -> Iterator[Column | Evidence]:
     for statistic, columns in SPREAD_COLUMNS.items():
         for subject in _chosen(log, columns):
             found = spread(log.category(subject.column))
-            yield from log.columns({statistic: SPREADS[statistic]}, log.name(subject), FULL, found)
+            yield from log.columns(
+                {statistic: SPREADS[statistic]}, log.name(subject), FULL, found, log.inputs(subject)
+            )
     for subject in _chosen(log, BLACKLIST_COLUMNS):
         yield blacklist(log, subject, vocabularies(log)[subject])
 

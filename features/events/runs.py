@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Mask, Matrix
+from .._utils.arrays import Floats, Ints, Mask, Matrix
 from . import passes
 
 Statistics: TypeAlias = dict[str, Floats]
@@ -17,7 +17,7 @@ QUANTILES = {"min": 0, "q10": 0.1, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90
 
 @dataclass(frozen=True)
 class Runs:
-    """Slices of arrays that hold one value an event. Each statistic has one value a run."""
+    """Slices of per-event arrays. Each statistic has one value for each slice, or run."""
 
     starts: Ints
     stops: Ints
@@ -62,7 +62,7 @@ class Runs:
         return self.fill(passes.follow, names, values, times, half_life)
 
     def crowd(self, times: Floats, window: float) -> Statistics:
-        """The most events in a window, and the bursts that pauses of a window or more part."""
+        """The most events in a window, and the bursts. A pause of a window or more ends one."""
         return self.fill(passes.crowd, "peak bursts longest_burst", times, window)
 
     def profile(self, codes: Ints, width: int) -> Statistics:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats, Ints
+from .._utils.arrays import Floats, Ints
 from .day import recover_day
 
 SECONDS_A_DAY = 86_400

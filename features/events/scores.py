@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from ..arrays import Array, Matrix
+from .._utils.arrays import Array, Matrix
 from ..encoders.linear import LinearScore
 from ..encoders.means import Blacklist, TargetMean, one_hot
 from ..family import Encoder, Evidence
 from .codes import match, translate
-from .log import Log, per_table
+from .log import Inputs, Log, per_table
 from .plan import FULL, Subject
 from .values import summed_numbers
 from .vocabulary import Vocabulary, vocabularies
@@ -25,15 +25,17 @@ MEANS = {
 @per_table
 def scores(log: Log) -> Iterator[Evidence]:
     for subject, vocabulary in vocabularies(log).items():
-        name, shares = log.name(subject), vocabulary.shares
+        name, shares, inputs = log.name(subject), vocabulary.shares, log.inputs(subject)
         detailed = subject.detail == FULL
         for prefix, (encoder, description) in list(MEANS.items())[: None if detailed else 1]:
-            yield _evidence(log, f"{prefix}({name})", description.format(name), shares, encoder)
+            yield _evidence(
+                log, f"{prefix}({name})", description.format(name), shares, encoder, inputs
+            )
         if not detailed:
             continue
         description = f"Linear score of the row's mix of {name}"
         yield _evidence(
-            log, f"score({name})", description, shares.sqrt(), LinearScore(), vocabulary
+            log, f"score({name})", description, shares.sqrt(), LinearScore(), inputs, vocabulary
         )
         if subject.view == "category":
             yield blacklist(log, subject, vocabulary)
@@ -47,7 +49,9 @@ def blacklist(log: Log, subject: Subject, vocabulary: Vocabulary) -> Evidence:
     name = log.name(subject)
     description = f"Share of events whose {name} is one that the positive class favours"
     shares = vocabulary.shares
-    return _evidence(log, f"blacklist({name})", description, shares, Blacklist(), vocabulary)
+    return _evidence(
+        log, f"blacklist({name})", description, shares, Blacklist(), log.inputs(subject), vocabulary
+    )
 
 
 def _evidence(
@@ -56,11 +60,12 @@ def _evidence(
     description: str,
     matrix: Matrix,
     encoder: Encoder,
+    inputs: Inputs,
     listed: Vocabulary | None = None,
 ) -> Evidence:
-    """Make evidence from a matrix with a row a history, whose columns may be `listed`."""
+    """Make evidence from a matrix with a row for each history. `listed` names its columns."""
     terms = listed.values.cast(str).to_list() if listed and log.memory.training else None
-    return Evidence(name, description, matrix[log.timeline.history], encoder, terms)
+    return Evidence(name, description, matrix[log.timeline.history], encoder, terms, inputs)
 
 
 def _value_set(log: Log, subject: Subject, vocabulary: Vocabulary) -> Evidence:
@@ -73,7 +78,9 @@ def _value_set(log: Log, subject: Subject, vocabulary: Vocabulary) -> Evidence:
     known = log.learn(("sets", subject.column), lambda: sets.drop_nulls().unique().sort())
     matrix = one_hot(match(sets, known), len(known))
     description = f"How far the row's exact set of {name} shifts the target"
-    return _evidence(log, f"target_mean(set({name}))", description, matrix, TargetMean())
+    return _evidence(
+        log, f"target_mean(set({name}))", description, matrix, TargetMean(), log.inputs(subject)
+    )
 
 
 def _draw_marks(count: int) -> Array:
@@ -85,7 +92,14 @@ def _last_value(log: Log, subject: Subject, vocabulary: Vocabulary) -> Evidence:
     codes = np.nan_to_num(log.sequence(subject)["last"], nan=-1).astype(np.int64)
     matrix = one_hot(translate(codes, vocabulary.places), len(vocabulary.values))
     description = f"How far the row's latest {name} shifts the target"
-    return _evidence(log, f"target_mean(last({name}))", description, matrix, TargetMean())
+    return _evidence(
+        log,
+        f"target_mean(last({name}))",
+        description,
+        matrix,
+        TargetMean(),
+        log.inputs(subject, timed=True),
+    )
 
 
 def _amounts(log: Log, subject: Subject, vocabulary: Vocabulary) -> Iterator[Evidence]:
@@ -97,7 +111,13 @@ def _amounts(log: Log, subject: Subject, vocabulary: Vocabulary) -> Iterator[Evi
         sums.data = np.arcsinh(sums.data / typical) / length
         of = f"{log.name(number)} by {subject.column}"
         yield _evidence(
-            log, f"score({of})", f"Linear score of {of}", sums, LinearScore(), vocabulary
+            log,
+            f"score({of})",
+            f"Linear score of {of}",
+            sums,
+            LinearScore(),
+            log.inputs(number, subject),
+            vocabulary,
         )
 
 

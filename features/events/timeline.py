@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from ..dataset import Events
 from .codes import factorise
 from .runs import Runs

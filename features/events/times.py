@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats, ratio
+from .._utils.arrays import Floats, ratio
 from ..family import Column
 from .log import Glossary, Log, Times, per_table
 from .plan import BRIEF, FULL, SINGLE
@@ -79,7 +79,7 @@ def decay(moment: Floats, times: Times, followed: Statistics) -> Floats:
 
 
 def _extent(log: Log, times: Times) -> Statistics:
-    """These cost the same for any length of history, so none is cut short."""
+    """These ignore `depth`, since their cost does not grow with the length of a history."""
     timeline = log.timeline
     runs = timeline.runs.since(timeline.find(timeline.untimed))
     first, last = runs.ends(times.plain)

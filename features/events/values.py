@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats, Matrix
+from .._utils.arrays import Floats, Matrix
 from ..family import Column
 from .log import Log, per_table
 from .plan import BRIEF, FULL, Subject
@@ -51,12 +51,16 @@ def _common(log: Log, subject: Subject, vocabulary: Vocabulary, width: int) -> I
     name, common = log.name(subject), vocabulary.values.head(width).to_list()
     for value, share in zip(common, vocabulary.shares[:, :width].toarray().T, strict=True):
         description = f"Share of {name} that is {value}"
-        yield log.column(f"share({name} = {value})", description, log.if_any(share))
+        yield log.column(
+            f"share({name} = {value})", description, log.if_any(share), log.inputs(subject)
+        )
     for number in summed_numbers(log, subject):
         sums = vocabulary.sums(log.numbers(number))[:, :width].toarray()
         for value, total in zip(common, sums.T, strict=True):
             of = f"{log.name(number)} where {subject.column} = {value}"
-            yield log.column(f"sum({of})", f"Sum of {of}", log.if_any(total))
+            yield log.column(
+                f"sum({of})", f"Sum of {of}", log.if_any(total), log.inputs(number, subject)
+            )
 
 
 def _components(log: Log, subject: Subject, vocabulary: Vocabulary) -> Iterator[Column]:
@@ -65,7 +69,9 @@ def _components(log: Log, subject: Subject, vocabulary: Vocabulary) -> Iterator[
     axes = log.learn(key, _fit_axes, log, roots, int((vocabulary.holders > 1).sum()))
     for number, scores in enumerate((roots[:, : len(axes)] @ axes).T, 1):
         description = f"Component {number} of the row's mix of {name}"
-        yield log.column(f"svd{number}({name})", description, log.if_any(scores))
+        yield log.column(
+            f"svd{number}({name})", description, log.if_any(scores), log.inputs(subject)
+        )
 
 
 def _fit_axes(log: Log, roots: Matrix, width: int) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats, Ints, Matrix
+from .._utils.arrays import Floats, Ints, Matrix
 from .codes import match, translate
 from .log import Category, Log
 from .plan import Subject

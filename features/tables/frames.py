@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from ..errors import InputError
 from .cells import EXACT
 from .names import distinct_names

@@ -1,6 +1,6 @@
 """Typed tables into one dataset: lookups joined in, and event tables hung from the main rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -70,6 +70,11 @@ def pack_lookup(part: Part, name: str, notices: list[Notice]) -> pl.DataFrame:
     return rows
 
 
+def joined_name(name: str, taken: Container[str]) -> str:
+    """The name of a lookup's column once joined, with primes added until it is free."""
+    return joined_name(f"{name}'", taken) if name in taken else name
+
+
 def _unpack_lookup(link: Link, rows: pl.DataFrame) -> Part:
     kinds = link.schema.kinds()
     columns = rows["columns"].struct.unnest().to_dict() if kinds else {}
@@ -96,9 +101,9 @@ class Joiner:
             features = set(lookup.kinds)
             lookup = self.join_lookups(lookup, link.name)
             for name, kind in lookup.kinds.items():
-                joined = f"{link.name}.{name}" if name in features else name
-                while joined in part.columns:
-                    joined += "'"
+                joined = joined_name(
+                    f"{link.name}.{name}" if name in features else name, part.columns
+                )
                 part.columns[joined], part.kinds[joined] = lookup.columns[name].alias(joined), kind
             part.keys |= lookup.keys
         return part
@@ -129,15 +134,28 @@ class Joiner:
             host = next((pair for pair in hung.values() if link.name in pair[1].keys), None)
             keys = part.keys.pop(link.name)
             self._check_match(link, (host[1] if host else main).keys[link.name], keys)
-            if host is None:
-                row_keys = main.keys[link.name]
-            else:
-                row_keys = host[0].row_keys
+            row_keys = host[0].row_keys if host else main.keys[link.name]
+            time_inputs: tuple[str, ...] = (f"{link.name}.{link.time}",) if link.time else ()
+            cutoff_inputs: tuple[str, ...] = (link.cutoff,) if link.cutoff else ()
+            if host:
+                if times is None or host[0].cutoffs is not None:
+                    time_inputs += host[0].time_inputs
+                    cutoff_inputs += host[0].cutoff_inputs
                 part, keys, times = self._inherit(link, part, keys, times, *host)
                 if host[0].cutoffs is not None and cutoffs is not None:
                     cutoffs = _latest(link, host[0].cutoffs, cutoffs, earliest=True)
             cutoffs = None if times is None or cutoffs is None else _like(link, cutoffs, times)
-            events = Events(part.frame(), part.kinds, link.name, keys, times, row_keys, cutoffs)
+            events = Events(
+                part.frame(),
+                part.kinds,
+                link.name,
+                keys,
+                times,
+                row_keys,
+                cutoffs,
+                time_inputs,
+                () if cutoffs is None else cutoff_inputs,
+            )
             hung[link.name] = events, part
         return [hung[name][0] for name in parts]
 
@@ -164,7 +182,7 @@ class Joiner:
         parent: Events,
         parent_part: Part,
     ) -> tuple[Part, pl.Series, pl.Series | None]:
-        """Give each child the entities of its parents, and hide it for as long as they are."""
+        """Give each child its parents' entities and, under a cutoff, a time no earlier."""
         above = pl.DataFrame(
             {"key": parent_part.keys[link.name], "entity": parent.keys, "time": parent.times}
         )

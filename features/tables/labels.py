@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..arrays import Array, Floats, Ints, Mask
+from .._utils.arrays import Array, Floats, Ints, Mask
 from ..dataset import Kind
 from ..errors import InputError
 from ..notices import Notice

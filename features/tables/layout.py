@@ -1,17 +1,16 @@
 """Every decision about a study's tables, kept so that later tables are read the same way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from ..archive import storable
 from ..dataset import Dataset, Table
 from ..errors import InputError
 from ..notices import Notice
 from .cells import counted, examples
-from .joining import Joiner, Part, read_part
+from .joining import Joiner, Part, joined_name, read_part
 from .links import Link
 from .names import Names
 from .numbers import PLAIN, PLAIN_COMMA
@@ -37,7 +36,6 @@ class ColumnNote(NamedTuple):
     reason: str
 
 
-@storable
 @dataclass(frozen=True)
 class Layout:
     """How the tables of a study are read and linked. Column names are those of training.
@@ -107,6 +105,37 @@ class Layout:
         main = joiner.join_lookups(main, None)
         events = joiner.hang_events(main, parts)
         return Dataset(main.frame(), main.kinds, rows, events, self.pairs, self.clock)
+
+    def required_columns(self, inputs: Iterable[Sequence[str] | None]) -> list[str]:
+        """The input columns that new tables must have, given each of some features' `inputs`.
+
+        A lookup's column is replaced by the key that finds it, and an event table's column brings
+        the keys that link its table. The result is in the order of the training tables.
+        """
+        origins = self._origins()
+        read = {name for names in inputs for name in (origins if names is None else names)}
+        needed = {column for name in read for column in origins[name]}
+        events = (f"{link.name}.{name}" for link in self.events for name in link.schema.columns)
+        return [name for name in dict.fromkeys([*self.schema.columns, *events]) if name in needed]
+
+    def _origins(self) -> dict[str, set[str]]:
+        """For each name that a feature may list, the columns that a user supplies for it."""
+        origins = {name: {name} for name in self.schema.readings}
+        # By table: the keys that lead to it, and the prefix of the table that it is joined into.
+        routes: dict[str | None, tuple[set[str], str]] = {None: (set(), "")}
+        for link in self.links:
+            keys, prefix = routes[link.parent]
+            if all(link.parent != lookup.name for lookup in self.lookups):
+                keys = keys | {prefix + link.parent_key}
+            if link.is_lookup:
+                for name in link.schema.kinds():
+                    origins[joined_name(f"{prefix}{link.name}.{name}", origins)] = keys
+            else:
+                keys, prefix = keys | {f"{link.name}.{link.key}"}, f"{link.name}."
+                for name in (*link.schema.readings, link.key):
+                    origins.setdefault(prefix + name, set()).update(keys, [prefix + name])
+            routes[link.name] = keys, prefix
+        return origins
 
     def describe(self) -> list[ColumnNote]:
         """How each column of each table was understood, and why any was left out."""

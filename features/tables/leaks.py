@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from ..arrays import Ints
+from .._utils.arrays import Ints
 from ..dataset import Dataset, Events, Table
 from ..notices import Notice
 from ..target import Target

@@ -7,7 +7,6 @@ from itertools import islice, product
 
 import polars as pl
 
-from ..archive import storable
 from ..errors import InputError
 from .cells import as_keys, examples, sample
 from .names import loosen, names_id, names_time
@@ -16,7 +15,6 @@ from .schema import Schema
 from .specs import KeySpec
 
 
-@storable
 @dataclass(frozen=True)
 class Link:
     """An event table or a lookup.

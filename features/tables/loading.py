@@ -25,7 +25,7 @@ from .readings import decide
 from .schema import IDENTIFIER, ROW_NUMBER, Schema, infer_schema
 from .specs import DataSpec, EventSpec, LookupSpec
 
-#: New values are no news in a category that shows more values than this in a sample.
+#: Unseen values get a notice only in categories with at most this many values in a sample.
 _KNOWN_CATEGORIES = 200
 
 
@@ -218,6 +218,6 @@ def _reserved(raw: Raw, data: DataSpec, typed: dict[str, pl.Series], given: str)
         return typed[name]
     kind, form = data.types.get(name), data.formats.get(name)
     reading = decide(raw[name], raw.name, kind, form, raw.decimal_comma)
-    if reading.markers:  # Odd values name groups as well as any others do.
+    if reading.markers:  # Read as a category, so that cells like "n/a" still name groups.
         reading = decide(raw[name], raw.name, "category")
     return reading.read(raw[name])[0]

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats, Mask
+from .._utils.arrays import Floats, Mask
 from .cells import EXACT, MARKERS
 
 #: A number format is written as an example. Each gives its decimal and thousands marks.

@@ -8,7 +8,6 @@ from typing import Any, cast
 
 import polars as pl
 
-from ..archive import storable
 from ..dataset import Kind
 from ..errors import InputError
 from .cells import EXACT, MARKERS, as_keys, examples, sample, spell, tidy, unread
@@ -32,7 +31,6 @@ _TRUTHS = {"true": 1.0, "false": 0.0}
 _UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
-@storable
 @dataclass(frozen=True)
 class Reading:
     """A column's kind and spelling.

@@ -6,7 +6,6 @@ from typing import cast
 
 import polars as pl
 
-from ..archive import storable
 from ..dataset import Kind
 from ..errors import InputError, suggest
 from ..notices import Notice
@@ -22,7 +21,6 @@ CONSTANT = "has one value"
 IDENTIFIER = "is different in every row, like an id"
 
 
-@storable
 @dataclass(frozen=True)
 class Schema:
     """How a table is read.
@@ -153,7 +151,7 @@ def _unusable(column: pl.Series, wanted: bool) -> str | None:
 
 
 def _screen(column: pl.Series, reading: Reading, raw: Raw) -> Reading | str:
-    """The reading to keep, or why the column can teach nothing about other rows."""
+    """The reading to keep, or the reason to leave the column out."""
     if reading.kind in ("category", "text"):
         return _screen_strings(column, reading)
     values = reading.read(column)[0]
@@ -175,7 +173,7 @@ def _screen(column: pl.Series, reading: Reading, raw: Raw) -> Reading | str:
     is_long = reading.exact and low > 0 and not names_time(column.name)
     if (is_long or names_id(column.name)) and _identifies(values) and _are_whole(values):
         return IDENTIFIER
-    # The numbers of a `store_id` are only names.
+    # Whole numbers in a column such as `store_id` are codes, not amounts.
     return Reading("category", CODES) if names_id(column.name) and _are_whole(values) else reading
 
 

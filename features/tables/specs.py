@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from .._utils.options import Options
 from ..dataset import Kind
-from ..options import Options
 from ..target import Task
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
 from . import limits
 from .delimited import Delimited
 from .numbers import plain_numbers, prefers_commas

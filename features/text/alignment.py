@@ -6,7 +6,7 @@ import numpy as np
 from rapidfuzz.distance import JaroWinkler
 from rapidfuzz.process import cpdist
 
-from ..arrays import Array, Floats, Ints, Mask
+from .._utils.arrays import Array, Floats, Ints, Mask
 from .corpus import Corpus
 from .grams import TEXT_BITS, Bag, find, mix, word_keys
 from .tokens import Symbols, Tokens, runs
@@ -66,9 +66,9 @@ class Alignment:
         return Symbols(codes, tokens.owners[self.crossed[0]], tokens.texts)
 
     def patterns(self) -> Symbols:
-        """The first sides and then the second, as texts in which a word tells if it is matched.
+        """The first sides and then the second, as texts whose words are marked matched or not.
 
-        A rare word tells only how rare it is, so that "best X in Y" is learned for any X and Y.
+        A rare word is replaced by its rarity, so that "best X in Y" is learned for any X and Y.
         """
         rows = self.sides[0].tokens.texts
         codes = np.concatenate([_pattern(side) for side in self.sides])

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 import Stemmer
 
-from ..arrays import Array, Ints, Matrix
+from .._utils.arrays import Array, Ints, Matrix
 from ..family import Memory
-from .catalog import Form, TextOptions
+from ..settings import Form, TextOptions
 from .grams import TEXT_BITS, Bag, Vocabulary, count_grams, hash_grams
 from .tokens import (
     MARK,
@@ -40,6 +40,7 @@ class Corpus:
     """A column, several columns joined, or a pair of columns.
 
     Attributes:
+        inputs: The columns that the texts come from: `columns`, and any near copies of them.
         written: The texts, with no nulls. A pair's are distinct and sorted, so that nothing
             learned from them tells how often one recurs or on which side it stands.
         sides: For a pair, each row's two positions in `written`, the lower first.
@@ -47,6 +48,7 @@ class Corpus:
 
     name: str
     columns: tuple[str, ...]
+    inputs: tuple[str, ...]
     written: pl.Series
     memory: Memory
     sides: tuple[Ints, ...] = ()

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..archive import storable
-from ..arrays import Array, Floats, Ints, Mask, Matrix
+from .._utils.arrays import Array, Floats, Ints, Mask, Matrix
 from ..errors import InputError
 from .tokens import Symbols
 
@@ -95,7 +94,6 @@ def find(known: Array, keys: Array) -> Ints:
     return np.where(found, places, -1).astype(np.int32)
 
 
-@storable
 @dataclass(frozen=True)
 class Vocabulary:
     """The n-grams kept from `texts` training texts, and the number of texts that held each.
@@ -111,7 +109,7 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, counts: Counts, least: int, share: float, most: int) -> "Vocabulary":
-        """Keep the `most` frequent of those in at `least` so many texts and at most a `share`."""
+        """Keep the `most` commonest n-grams, of those in from `least` to a `share` of texts."""
         texts = counts.matrix.shape[0]
         frequencies = np.bincount(counts.matrix.indices, minlength=len(counts.keys))
         common = frequencies > share * texts

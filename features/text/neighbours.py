@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array, Floats, Ints, Matrix
+from .._utils.arrays import Array, Floats, Ints, Matrix
 from ..encoders.responses import centred_responses, response_names
 from ..target import Target
 
-#: An index from terms to a lesson's rows, as CSR's three arrays, and what those rows say.
+#: An index from terms to training rows, as CSR's three arrays, and what those rows say.
 State: TypeAlias = tuple[tuple[Array, Array, Array], Floats]
 
 #: Terms in more rows than this are not searched, which keeps a row's cost from growing.
@@ -32,13 +32,13 @@ class SharedTermMean:
     def outputs(self, name: str, target: Target) -> list[str]:
         return response_names(name, target)
 
-    def fit(self, matrix: Matrix, target: Target, lessons: Sequence[Ints]) -> list[State]:
-        # Cutting by the whole table leaves every lesson the same terms, and so the same scale.
+    def fit(self, matrix: Matrix, target: Target, training_rows: Sequence[Ints]) -> list[State]:
+        # Rarity is counted on all rows, so that every fit has the same terms and scale.
         rare = matrix.copy()
         rare.data[np.bincount(rare.indices)[rare.indices] > MAX_POSTINGS] = 0
         rare.eliminate_zeros()
         states = []
-        for rows in lessons:
+        for rows in training_rows:
             index = rare[rows].T.tocsr()
             responses, weights = centred_responses(target, rows)
             votes = np.column_stack([responses * weights[:, None], weights])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats, Matrix
+from .._utils.arrays import Floats, Matrix
 from ..encoders.linear import LinearScore
 from ..family import Encoder, Evidence
 from .alignment import align, single_words

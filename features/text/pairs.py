@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Postfix, Prefix
 from rapidfuzz.process import cpdist
 
-from ..arrays import Array, Floats, Ints, Matrix, ratio
+from .._utils.arrays import Array, Floats, Matrix, ratio
 from ..family import Column
 from .alignment import align, single_words
 from .corpus import CLOSE_READING, Corpus
@@ -169,12 +169,8 @@ def pair_lengths(corpus: Corpus) -> Iterator[Column]:
 def pair_recurrence(corpus: Corpus) -> list[Column]:
     """How often each text stands elsewhere among the training pairs."""
     keys = hash_words(corpus.written)
-
-    def count() -> tuple[Array, Ints]:
-        known, counts = np.unique(keys[np.concatenate(corpus.sides)], return_counts=True)
-        return known, counts
-
-    known, counts = corpus.learn("recurrence", count)
+    both = keys[np.concatenate(corpus.sides)]
+    known, counts = corpus.learn("recurrence", lambda: np.unique(both, return_counts=True))
     places = find(known, keys)
     first, second = (np.where(places < 0, 0.0, counts[places])[side] for side in corpus.sides)
     own = corpus.memory.training * (1 + (corpus.sides[0] == corpus.sides[1]))

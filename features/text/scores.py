@@ -1,4 +1,4 @@
-"""Cross-fitted linear scores, by which a whole vocabulary reaches a model of few features."""
+"""Cross-fitted linear scores, each of which condenses a whole vocabulary into one feature."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats, Matrix
+from .._utils.arrays import Floats, Matrix
 from ..columns.names import usable
 from ..dataset import Dataset
 from ..encoders.linear import LinearScore
@@ -65,7 +65,9 @@ def _plain_scores(corpus: Corpus, words: Bag, characters: Bag) -> Iterator[Evide
     for kind, bag, spellings in (("word", words, terms), ("character", characters, None)):
         if len(bag.vocabulary.keys):
             about = f"A linear score over the TF-IDF of the {kind} n-grams of {name}"
-            yield Evidence(f"{kind}_score({name})", about, bag.vectors(), SCORE, spellings)
+            yield Evidence(
+                f"{kind}_score({name})", about, bag.vectors(), SCORE, spellings, corpus.inputs
+            )
 
 
 @over("joined")
@@ -95,21 +97,28 @@ def _pivoted(bag: Bag) -> Matrix:
 
 
 def text_context(data: Dataset, memory: Memory) -> Iterator[Evidence]:
-    """Score text beside the other columns, so that words are not spent on what those tell."""
+    """Score text with the other columns, so that words get weight only for what they add."""
+    others = usable(data, "category", "number")[:MAX_CONTEXT]
     for corpus in sources(data, memory).joined:
         bags = corpus.shared(_word_bag), corpus.shared(_character_bag)
         parts = [bag.vectors() * 0.7 for bag in bags]
         if "text_sentiment" in memory.settings.families():
             parts.append(corpus.shared(sentiments) * 0.7)
-        matrix = side_by_side(*parts, *_context(data, corpus))
+        matrix = side_by_side(*parts, *_context(data, corpus, others))
         if matrix.shape[1]:
             about = f"One linear score over {corpus.name}, its sentiment and the other columns"
-            yield Evidence(f"context_score({corpus.name})", about, matrix, LinearScore(3, steps=20))
+            yield Evidence(
+                f"context_score({corpus.name})",
+                about,
+                matrix,
+                LinearScore(3, steps=20),
+                inputs=[*corpus.inputs, *others],
+            )
 
 
-def _context(data: Dataset, corpus: Corpus) -> Iterator[Matrix]:
+def _context(data: Dataset, corpus: Corpus, names: list[str]) -> Iterator[Matrix]:
     """Yield each category's levels, and each number as steps at its quantiles."""
-    for name in usable(data, "category", "number")[:MAX_CONTEXT]:
+    for name in names:
         column = data[name]
         if data.kinds[name] == "number":
             values = column.cast(pl.Float64).to_numpy()

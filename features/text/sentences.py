@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from ..archive import storable
-from ..arrays import Floats, Ints, unit_length
+from .._utils.arrays import Floats, Ints, unit_length
 from ..errors import InputError
 
 MAX_TOKENS = 256
@@ -19,7 +18,6 @@ _MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 _PROBE = "A sentence by which to tell one model from another."
 
 
-@storable
 @dataclass(frozen=True)
 class SentenceEncoder:
     """Where a model is, and enough to be sure of finding the same one again.

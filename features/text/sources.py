@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import combinations
 from operator import attrgetter
@@ -54,12 +54,15 @@ class Sources:
 
 
 def sources(data: Dataset, memory: Memory) -> Sources:
-    # A build that failed leaves its corpora behind, and they hold its settings.
+    # Keyed by the memory, since corpora cached by a failed build hold that build's settings.
     return data.shared(("text sources", id(memory)), _gather, data, memory)
 
 
 def over(kind: Literal["singles", "joined", "pairs", "wholes"]) -> Callable[[Recipe], Family]:
-    """Make a family of a function of one corpus. The first to run passes on the notices."""
+    """Turn a function of one corpus into a family, whose features have that corpus's inputs.
+
+    The first such family to run also yields the notices.
+    """
 
     def decorate(recipe: Recipe) -> Family:
         @wraps(recipe)
@@ -68,7 +71,7 @@ def over(kind: Literal["singles", "joined", "pairs", "wholes"]) -> Callable[[Rec
             while found.notices:
                 yield found.notices.pop(0)
             for corpus in attrgetter(kind)(found):
-                yield from recipe(corpus)
+                yield from (replace(item, inputs=corpus.inputs) for item in recipe(corpus))
 
         return family
 
@@ -86,11 +89,14 @@ def _gather(data: Dataset, memory: Memory) -> Sources:
     for first, second in twins:
         twin = alone.pop(second)
         alone[first] = alone[first].zip_with(alone[first] == twin, alone[first] + "\n" + twin)
-    singles = [Corpus(name, (name,), written, memory) for name, written in alone.items()]
+    inputs = {name: (name, *(b for a, b in twins if a == name)) for name in alone}
+    singles = [Corpus(name, (name,), inputs[name], alone[name], memory) for name in alone]
     joined = singles
     if len(singles) > 1:
         written = pl.DataFrame(list(alone.values())).select(pl.concat_str(pl.all(), separator="\n"))
-        joined = [Corpus("all text", tuple(alone), written.to_series(), memory)]
+        joined = [
+            Corpus("all text", tuple(alone), sum(inputs.values(), ()), written.to_series(), memory)
+        ]
     notices = [
         Notice(
             f"{first!r} and {second!r} look like a pair of texts, so they are compared and their "
@@ -105,7 +111,7 @@ def _pair(pair: Pair, texts: dict[str, pl.Series], memory: Memory) -> Corpus:
     both = pl.concat([texts[name] for name in pair])
     places = (both.rank("dense") - 1).to_numpy().astype(np.int32).reshape(2, -1)
     sides = places.min(axis=0), places.max(axis=0)
-    return Corpus(", ".join(pair), tuple(pair), both.unique().sort(), memory, sides)
+    return Corpus(", ".join(pair), tuple(pair), tuple(pair), both.unique().sort(), memory, sides)
 
 
 def _relate(

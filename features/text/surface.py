@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats
+from .._utils.arrays import Floats
 from ..family import Column
 from .corpus import CLOSE_READING, Corpus
 from .sources import over

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..arrays import Floats, Ints, Matrix
+from .._utils.arrays import Floats, Ints, Matrix
 from ..encoders.means import TargetMean, one_hot
 from ..family import Column, Evidence
 from .corpus import Corpus, Terms
@@ -20,7 +20,7 @@ from .sources import over
 MAX_TEXTS = 20_000
 MAX_TOPIC_TEXTS = 4_000
 MAX_TERMS = 5_000
-#: A term's own column is mostly noise in a small table, so their number grows with the texts.
+#: One term gets a column for this many texts, since in a small table most would be noise.
 TEXTS_PER_TERM = 150
 TERM_COLUMNS = (5, 60)
 #: The rank of the approximation by which CUR weighs terms.

@@ -7,7 +7,7 @@ from hashlib import blake2b
 import numpy as np
 import polars as pl
 
-from ..arrays import Array, Ints
+from .._utils.arrays import Array, Ints
 
 #: Scripts written without spaces. Each character is a token, and n-grams stand in for words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

@@ -10,8 +10,7 @@ from typing import IO
 
 import numpy as np
 
-from ..archive import storable
-from ..arrays import Array, Floats
+from .._utils.arrays import Array, Floats
 from ..errors import InputError
 from .grams import word_keys
 from .tokens import hash_words
@@ -21,7 +20,6 @@ from .tokens import hash_words
 LEADING_WORDS = 50_000
 
 
-@storable
 @dataclass(frozen=True)
 class WordVectors:
     """A row of `vectors` for each of the sorted `keys` under which words are counted."""

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, unit_length
+from .._utils.arrays import Floats, unit_length
 from ..encoders.linear import LinearScore
 from ..errors import InputError
 from ..family import Column, Evidence
+from .alignment import single_words
 from .corpus import Corpus
 from .grams import Bag, find, refill, row_sums, word_keys
 from .pairs import measure
@@ -26,7 +27,7 @@ WINDOW = 4
 
 @over("wholes")
 def word_vectors(corpus: Corpus) -> Iterator[Column | Evidence]:
-    bag = corpus.bag("words", corpus.words().symbols())
+    bag = single_words(corpus)
     table = corpus.learn("word vectors", _learn_vectors, corpus, bag)
     if table.vectors.size:
         yield from _describe(corpus, "word_vector", "learned word vectors", _pool(bag, table))

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from ...features.arrays import Array, Floats, Ints, Mask
-from ...features.crossfit import Blocks
+from ...features._utils.arrays import Array, Floats, Ints, Mask
+from ...features.cv.crossfit import Blocks
+from ...features.cv.folds import bounded_rows
 from ...features.target import Target
-from ..folds import bounded_rows
 
 Params: TypeAlias = dict[str, Any]
 
@@ -32,6 +32,9 @@ class Inputs:
     Attributes:
         summary: The summary's margins, of shape (rows, width), if the subset holds it. The
             built-in learners start from it and learn a correction.
+
+    >>> Inputs(np.ones((3, 5), np.float32), summary=np.zeros((3, 1))).joined().shape
+    (3, 6)
     """
 
     matrix: Floats
@@ -65,6 +68,11 @@ class Sample:
         emphasis: Each column's weight in a distance; equal if None.
         company: How many models the result will be averaged with, itself included. The more
             there are, the less each need smooth its own noise, at a cost to every prediction.
+
+    >>> target = Target("regression", np.arange(4.0), np.ones(4), [])
+    >>> sample = Sample(Inputs(np.eye(4)), target, Blocks(np.array([0, 0, 1, 1])), scored=(1,))
+    >>> [(train.tolist(), test.tolist()) for train, test in sample.splits()]
+    [([0, 1], [2, 3])]
     """
 
     inputs: Inputs
@@ -88,6 +96,9 @@ class Sample:
             groups=None if self.groups is None else self.groups[rows],
         )
 
+    def select(self, columns: Ints) -> "Sample":
+        return replace(self, inputs=replace(self.inputs, matrix=self.inputs.matrix[:, columns]))
+
     def bounded(self, limit: int, seed: int) -> "Sample":
         """About `limit` of the rows, sparing rare classes."""
         if len(self) <= limit:
@@ -98,7 +109,7 @@ class Sample:
     def splits(self) -> list[tuple[Ints, Ints]]:
         """The rows to fit and the rows to predict, for each scored block that has both."""
         blocks = self.blocks
-        pairs = [(blocks.rows(*blocks.teachers(b)), blocks.rows(b)) for b in self.scored]
+        pairs = [(blocks.rows(*blocks.training_blocks(b)), blocks.rows(b)) for b in self.scored]
         return [(train, test) for train, test in pairs if len(train) and len(test)]
 
     def is_scored(self) -> Mask:
@@ -124,10 +135,45 @@ class Validation(NamedTuple):
     params: Params
 
 
+class BaseSpec(NamedTuple):
+    """How a learner takes part in the stack.
+
+    Attributes:
+        share: Its share of the stack's effort, relative to the others'.
+        columns: How many of the most important columns it reads.
+        focus: Columns weigh as their importance to this power.
+    """
+
+    params: Params
+    share: float
+    columns: int
+    focus: float = 0.0
+
+
+class LearnerError(Exception):
+    """A learner raised, or predicted something that is not a number."""
+
+
 class Learner(ABC):
-    """A kind of model. It need only fit and predict."""
+    """A kind of model. It need only fit and predict.
+
+    >>> class Mean(Learner):
+    ...     def fit(self, sample, params, seed):
+    ...         return sample.prior()[0]
+    ...     def predict(self, state, inputs):
+    ...         return np.tile(state, (len(inputs), 1))
+    >>> Mean().predict(np.array([0.25]), Inputs(np.zeros((2, 6)))).tolist()
+    [[0.25], [0.25]]
+
+    Attributes:
+        base_models: The whole-bank models that it adds to the stack.
+        cell_cost: The nominal seconds that a cell of a wide table costs it. A learner that sizes
+            itself by `sample.effort` sets 0.
+    """
 
     name: str
+    base_models: tuple[BaseSpec, ...] = (BaseSpec({}, 0.15, 50),)
+    cell_cost = 2e-6
 
     @abstractmethod
     def fit(self, sample: Sample, params: Params, seed: int) -> Any:
@@ -147,14 +193,32 @@ class Learner(ABC):
         splits = sample.splits()
         part = replace(sample, effort=sample.effort / (len(splits) + 1))
         for train, test in splits:
-            states.append(self.fit(part.take(train), params, seed))
+            states.append(self.fit(self.affordable(part.take(train), seed), params, seed))
             predictions[test] = self.predict(states[-1], sample.inputs.take(test))
         if sample.blocks.forward or not states:
-            states = [self.fit(part, params, seed)]
+            states = [self.fit(self.affordable(part, seed), params, seed)]
         return Validation(predictions, states, params)
+
+    def affordable(self, sample: Sample, seed: int) -> Sample:
+        """The rows that a base model's effort pays for. Subset models have no `emphasis`."""
+        if sample.emphasis is None or not self.cell_cost:
+            return sample
+        row_cost = self.cell_cost * len(sample.emphasis)
+        return sample.bounded(afford(sample.effort, row_cost, 1000, len(sample)), seed)
 
     def predict_mean(self, states: list[Any], inputs: Inputs) -> Floats:
         return np.asarray(np.mean([self.predict(state, inputs) for state in states], axis=0))
+
+
+def validate(learner: Learner, sample: Sample, params: Params, seed: int) -> Validation:
+    """Validate, turning every way that a learner can fail into `LearnerError`."""
+    try:
+        found = learner.validate(sample, params, seed)
+    except Exception as error:
+        raise LearnerError(f"{learner.name}: {type(error).__name__}: {error}") from error
+    if not np.isfinite(found.predictions).all():
+        raise LearnerError(f"{learner.name} predicted NaN or infinity")
+    return found
 
 
 def afford(effort: float, cost: float, least: int, most: int) -> int:

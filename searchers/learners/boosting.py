@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...features.archive import storable
-from ...features.arrays import Floats
+from ...features._utils.arrays import Floats
 from ...features.target import Task
-from ..links import from_margin, to_margin
-from ..metrics import METRICS, squared_error
-from .base import Chooser, Inputs, Learner, Params, Sample, Validation, afford
+from ..metrics.catalog import METRICS
+from ..metrics.functions import squared_error
+from ..metrics.links import from_margin, to_margin
+from .base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validation, afford
 
 _OBJECTIVES = {
     "binary": "binary:logistic",
@@ -22,7 +22,6 @@ _OBJECTIVES = {
 _LOOKS, _PATIENCE = 25, 3
 
 
-@storable
 @dataclass(frozen=True)
 class BoostedState:
     """A prediction's margin is the summary's, or else `start`, plus `scale` times the trees'."""
@@ -60,7 +59,8 @@ class BoostedState:
 class Boosting(Learner):
     """The effort sets the learning rate: the more rounds it affords, the smaller the steps."""
 
-    name = "xgboost"
+    name, cell_cost = "xgboost", 0
+    base_models = (BaseSpec({"max_depth": 5, "colsample_bytree": 0.35, "subsample": 1}, 0.52, 100),)
 
     def suggest(self, trial: Chooser) -> Params:
         return {
@@ -91,8 +91,8 @@ class Boosting(Learner):
             for run, inputs, (_, test) in zip(runs, tests, splits, strict=True):
                 margins[test] += state.output(run.boost(step), inputs, (done - step, done))
             predictions = from_margin(state.task, margins)
-            judge = squared_error if state.task == "regression" else METRICS["logloss"].score
-            if (loss := judge(target, predictions[scored])) < best[0]:
+            measure = squared_error if state.task == "regression" else METRICS["logloss"].score
+            if (loss := measure(target, predictions[scored])) < best[0]:
                 best = loss, done, predictions
             elif done - best[1] >= _PATIENCE * step:
                 break

@@ -8,7 +8,7 @@ from ...features.bank import unique_name
 from ...features.errors import InputError, suggest
 from .base import Learner
 from .boosting import Boosting
-from .forest import Forest
+from .forest.learner import Forest
 from .kernel_ridge import KernelRidge
 from .linear import Linear
 from .sklearn_models import NAMES, Named

@@ -8,8 +8,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from ...features.arrays import Floats
-from ...features.scaling import fit_scaler
+from ...features._utils.arrays import Floats
+from ...features._utils.scaling import fit_scaler
 from .base import Inputs, Learner, Params, Sample
 
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...features.archive import storable
-from ...features.arrays import Floats
-from ...features.scaling import SCALINGS, Scaler, fit_scaler
+from ...features._utils.arrays import Floats
+from ...features._utils.scaling import SCALINGS, Scaler, fit_scaler
 from ...features.target import Task
-from ..links import from_margin
-from .base import Chooser, Inputs, Learner, Params, Sample, Validation
+from ..metrics.links import from_margin
+from .base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validation
 from .linear import FREE
 from .solvers import logistic, ridge, with_intercept
 
@@ -20,7 +19,6 @@ MOST_CELLS = 30_000_000
 CHUNK_ROWS = 384
 
 
-@storable
 @dataclass(frozen=True)
 class KernelState:
     """`calibration` takes least-squares scores to margins."""
@@ -39,7 +37,11 @@ class KernelRidge(Learner):
     `gamma` is the kernel's sharpness: typical rows are exp(-gamma) alike.
     """
 
-    name = "kernel_ridge"
+    name, cell_cost = "kernel_ridge", 0
+    base_models = (
+        BaseSpec({"gamma": 0.5}, 0.16, 200, 0.3),
+        BaseSpec({"gamma": 1.2}, 0.16, 30, 1.2),
+    )
 
     def suggest(self, trial: Chooser) -> Params:
         return {

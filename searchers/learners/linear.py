@@ -4,20 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...features.archive import storable
-from ...features.arrays import Floats
-from ...features.scaling import SCALINGS, Scaler, fit_scaler
+from ...features._utils.arrays import Floats
+from ...features._utils.scaling import SCALINGS, Scaler, fit_scaler
 from ...features.target import Task
-from ..links import from_margin
-from ..metrics import squared_error
-from .base import Chooser, Inputs, Learner, Params, Sample, Validation
+from ..metrics.functions import squared_error
+from ..metrics.links import from_margin
+from .base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validation
 from .solvers import descend, logistic, ridge, with_intercept
 
 #: The intercept's penalty: just enough to keep a class that has no rows finite.
 FREE = 0.01
 
 
-@storable
 @dataclass(frozen=True)
 class LinearState:
     task: Task
@@ -29,7 +27,8 @@ class LinearState:
 class Linear(Learner):
     """A feature drawn twice is penalised half as much. `squares` adds quadratic terms."""
 
-    name = "linear"
+    name, cell_cost = "linear", 0
+    base_models = (BaseSpec({}, 0.04, 200, 0.3),)
 
     def suggest(self, trial: Chooser) -> Params:
         return {

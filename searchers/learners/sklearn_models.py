@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...features.archive import storable
-from ...features.arrays import Floats
-from ...features.crossfit import Blocks
+from ...features._utils.arrays import Floats
+from ...features.cv.crossfit import Blocks
 from ...features.target import Target
 from .base import Inputs, Learner, Params, Sample
 
@@ -17,7 +16,6 @@ NAMES = ("random_forest", "cart", "adaboost", "bagged_svm", "neighbours")
 MOST_ROWS = 20_000
 
 
-@storable
 @dataclass(frozen=True)
 class Recipe:
     """A member's training rows and seed, from which its model is fitted on first use.

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from ...features.arrays import Floats
+from ...features._utils.arrays import Floats
 from ...features.target import Target
-from ..links import from_margin
+from ..metrics.links import from_margin
 from .base import Sample
 
 #: The ratio between neighbouring penalties.
@@ -33,11 +33,11 @@ def ridge(
         grams.append(part.T @ part)
         moments.append(part.T @ (wanted[rows] * roots[rows]))
 
-    def solve(teachers: tuple[int, ...], multiplier: float) -> Floats:
-        system = sum((grams[block] for block in teachers), multiplier * penalty)
+    def solve(training_blocks: tuple[int, ...], multiplier: float) -> Floats:
+        system = sum((grams[block] for block in training_blocks), multiplier * penalty)
         system.flat[:: len(system) + 1] += 1e-10 * np.trace(system) / len(system)
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-        right = sum((moments[block] for block in teachers), np.zeros_like(moments[0]))
+        right = sum((moments[block] for block in training_blocks), np.zeros_like(moments[0]))
         return np.asarray(cho_solve(factor, right, check_finite=False))
 
     parts = {block: design[blocks.rows(block)] for block in sample.scored}
@@ -46,7 +46,7 @@ def ridge(
     def held_out(multiplier: float) -> Floats:
         fits = np.zeros_like(wanted)
         for block, part in parts.items():
-            fits[blocks.rows(block)] = part @ solve(blocks.teachers(block), multiplier)
+            fits[blocks.rows(block)] = part @ solve(blocks.training_blocks(block), multiplier)
         return fits
 
     best = descend(lambda at: float(weights @ np.square(held_out(at) - wanted).sum(axis=1)), alpha)

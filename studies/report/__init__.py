@@ -4,8 +4,8 @@
 `render_report` at any time after, with no table and no database.
 """
 
-from .dossier import Dossier, gather
+from .data import ReportData, gather
 from .excerpts import Excerpts, take_excerpts
 from .page import render_report
 
-__all__ = ["Dossier", "Excerpts", "gather", "render_report", "take_excerpts"]
+__all__ = ["Excerpts", "ReportData", "gather", "render_report", "take_excerpts"]

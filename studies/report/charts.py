@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...features.arrays import Floats
+from ...features._utils.arrays import Floats
 
 RIDGE_BINS = 28
 

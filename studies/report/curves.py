@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.arrays import Floats, Ints, Mask, some_of
+from ...features._utils.arrays import Floats, Ints, Mask, some_of
 from ...features.target import Target
 
 #: A curve is drawn from about this many rows at most.

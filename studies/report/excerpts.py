@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from ...features.archive import storable
-from ...features.arrays import Floats, Ints, some_of
+from ...features._utils.arrays import Floats, Ints, some_of
 from ...features.bank import Bank
 from ...features.dataset import Dataset, Events
 from ...features.notices import Notice
@@ -17,7 +16,6 @@ QUOTED_COLUMNS, QUOTED_CHARACTERS = 4, 300
 TEST_ROWS, TEST_CELLS = 1000, 2_000_000
 
 
-@storable
 @dataclass(frozen=True)
 class TestExcerpts:
     """A sample of the test table, with its bank as `matrix`.
@@ -34,7 +32,6 @@ class TestExcerpts:
     notices: list[Notice]
 
 
-@storable
 @dataclass(frozen=True)
 class Excerpts:
     """The id and a few shortened cells of each training row, as any may turn out the worst."""

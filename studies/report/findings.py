@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...searchers.model import Model
+from ...searchers.model.model import Model
 from .charts import Axis, Plot, Ridge, axis, columns, ridges
-from .dossier import TestFindings
+from .data import TestFindings
 
 #: Lists of terms, as many again of blacklists, and the terms on either side of each.
 LISTS, TERMS = 3, 8
@@ -94,7 +94,7 @@ def _side(weights: dict[str, float], sign: int) -> dict[str, float]:
 
 def shifts(model: Model, test: TestFindings) -> list[Shift]:
     """Every feature that shifted. Only the furthest have ridges."""
-    training = dict(zip(model.profiles.features.tolist(), model.profiles.values.T, strict=True))
+    training = dict(zip(model.drift.features.tolist(), model.drift.values.T, strict=True))
     found: list[Shift] = []
     for (feature, distance), values in zip(test.shifts.items(), test.shifted, strict=True):
         groups = {"Training": training[feature], "Test": values}

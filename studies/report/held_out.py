@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.arrays import Floats, Ints, some_of
+from ...features._utils.arrays import Floats, Ints, some_of
 from ...features.target import Target
-from ...searchers.metrics import decide
-from ...searchers.model import Model
+from ...searchers.metrics.metric import decide
+from ...searchers.model.model import Model
 from .charts import Plot, Series, axis, columns, log_axis, share_axis, strokes
 from .curves import calibration, confusion, roc, thin
 
@@ -100,7 +100,7 @@ def _confusion(truth: Ints, decided: Ints, labels: list[str], shown: Ints) -> Co
 
 
 def number_errors(model: Model) -> NumberErrors:
-    found, logarithmic = model.assessment, model.units.logarithmic
+    found, logarithmic = model.assessment, model.scale.logarithmic
     counted = found.folds.counted()
     truth, predicted = found.target.values[counted], found.held_out[counted, 0]
     typical = np.quantile(np.abs(truth - predicted), [0.5, 0.9]).tolist()

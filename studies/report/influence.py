@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...features.arrays import Mask, some_of
+from ...features._utils.arrays import Mask, some_of
 from ...features.target import Target
-from ...searchers.model import Member, Model
+from ...searchers.model.model import Model
+from ...searchers.model.predictor import Member
 from .charts import Ridge, number, ridges
 
 RANKED, CHOSEN, SPREAD, SOURCES, LEADERS = 60, 20, 6, 8, 10
@@ -37,7 +38,7 @@ class Influence(NamedTuple):
         ranked: The first rows of `Model.ranked_features`, of the `used`.
         members: Those that are drawn, by learner.
         agreement: The mean share of their `LEADERS` most chosen features that two folds share.
-        ingredients: The weight of each learner in the summary.
+        base_weights: The weight of each learner in the summary.
         sources: The features that the greatest shares of the summary are traced to.
     """
 
@@ -46,7 +47,7 @@ class Influence(NamedTuple):
     members: list[Member]
     usage: list[Usage]
     agreement: float | None
-    ingredients: dict[str, float]
+    base_weights: dict[str, float]
     sources: dict[str, float]
     spreads: dict[str, list[Ridge]]
 
@@ -54,7 +55,7 @@ class Influence(NamedTuple):
 def influence(model: Model) -> Influence:
     ranked = model.ranked_features()
     members = [model.members[place] for place in some_of(len(model.members), DRAWN_MEMBERS)]
-    members.sort(key=lambda member: (member.learner, not member.anchored))
+    members.sort(key=lambda member: (member.learner, not member.with_summary))
     picks = model.assessment.picks
     by_fold = [_holders(subsets) for subsets in picks]
     usage = [
@@ -66,9 +67,9 @@ def influence(model: Model) -> Influence:
         )
         for name, count in _holders([m.features for m in model.members]).most_common(CHOSEN)
     ]
-    ingredients: dict[str, float] = {}
-    for part in model.summary.parts if model.summary else ():
-        ingredients[part.learner] = ingredients.get(part.learner, 0) + part.weight
+    base_weights: dict[str, float] = {}
+    for part in model.stack.models if model.stack else ():
+        base_weights[part.learner] = base_weights.get(part.learner, 0) + part.weight
     sources = np.argsort(-model.sources, kind="stable")[:SOURCES]
     return Influence(
         ranked.head(RANKED).to_dicts(),
@@ -76,7 +77,7 @@ def influence(model: Model) -> Influence:
         members,
         usage,
         agreement(by_fold[:DRAWN_FOLDS]),
-        {name: weight for name, weight in ingredients.items() if weight},
+        {name: weight for name, weight in base_weights.items() if weight},
         {model.names[i]: float(model.sources[i]) for i in sources if model.sources[i] > 0},
         _spreads(model),
     )
@@ -93,7 +94,7 @@ def agreement(by_fold: list[Counter[str]]) -> float | None:
 
 
 def _spreads(model: Model) -> dict[str, list[Ridge]]:
-    profiles = model.profiles
+    profiles = model.drift
     groups = _groups(model.assessment.target.take(profiles.rows))
     return {
         model.names[feature]: ridges(

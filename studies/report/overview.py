@@ -4,27 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.arrays import Floats
+from ...features._utils.arrays import Floats
 from ...features.target import Target
-from ...searchers.assessment import Assessment
-from ...searchers.metrics import METRICS
-from ...searchers.model import Model
+from ...searchers.metrics.catalog import METRICS
+from ...searchers.model.assessment import Assessment
+from ...searchers.model.model import Model
 from .charts import Plot, Score, Scores, Series, axis, scores
 from .curves import thin
-
-#: Each metric's name in a sentence, and what it measures.
-WORDS = {
-    "auc": ("AUC", "the chance that a row with a given label is ranked above a row without it"),
-    "average_precision": ("average precision", "how pure the top of the ranking is"),
-    "logloss": ("log loss", "a penalty for giving the true label a low probability"),
-    "accuracy": ("accuracy", "the share of rows that get the right label"),
-    "balanced_accuracy": ("balanced accuracy", "the mean share of each class that is found"),
-    "f1": ("F1", "a balance of how many rows are found and how many of those are right"),
-    "rmse": ("RMSE", "the size of a typical error in the target's units, large ones counting more"),
-    "rmsle": ("RMSLE", "the size of a typical error, roughly as a share of the true value"),
-    "mae": ("MAE", "the mean size of an error, in the target's units"),
-    "r2": ("R²", "the share of the target's variance that the model explains"),
-}
 
 
 class Overview(NamedTuple):
@@ -46,7 +32,8 @@ class Overview(NamedTuple):
 
 def overview(model: Model) -> Overview:
     found = model.assessment
-    metric, meaning = WORDS.get(found.metric, (found.metric, None))
+    known = METRICS.get(found.metric)
+    metric, meaning = (known.title or known.name, known.meaning) if known else (found.metric, None)
     title = f"Held-out {metric}, {'higher' if found.greater_is_better else 'lower'} is better"
     own = Score("This ensemble", found.estimate, found.interval)
     baselines = [Score(name.capitalize(), value, tone=5) for name, value in found.baselines.items()]
@@ -71,7 +58,7 @@ def _guess(model: Model) -> float | None:
     rows = np.flatnonzero(found.folds.counted())
     if model.task == "regression":
         target = found.target.take(rows)
-        guesses = [model.units.restore(_mean(model.units.scale(target))), np.median(target.values)]
+        guesses = [model.scale.restore(_mean(model.scale.scale(target))), np.median(target.values)]
     else:
         # A row for each class, with all of its weight, scores a constant exactly.
         target = thin(found.target, rows, most=0)[1]

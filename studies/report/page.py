@@ -8,9 +8,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...features.tables.cells import counted
-from ...searchers.model import Model
+from ...searchers.model.model import Model
 from .charts import number
-from .dossier import Dossier
+from .data import ReportData
 from .excerpts import QUOTED_CHARACTERS
 from .findings import activities, shifts, term_lists
 from .held_out import class_errors, number_errors
@@ -19,21 +19,21 @@ from .overview import overview
 from .search import search
 
 
-def render_report(model: Model, dossier: Dossier, title: str) -> str:
+def render_report(model: Model, report_data: ReportData, title: str) -> str:
     """Return one HTML page that needs no other file, no network and no script."""
     template = _environment().get_template("page.html")
     return template.render(
         title=title,
         model=model,
         assessment=model.assessment,
-        dossier=dossier,
+        report_data=report_data,
         overview=overview(model),
         errors=number_errors(model) if model.task == "regression" else class_errors(model),
         influence=influence(model),
-        search=search(dossier),
+        search=search(report_data),
         activities=activities(model),
         term_lists=term_lists(model),
-        shifts=shifts(model, dossier.test) if dossier.test else [],
+        shifts=shifts(model, report_data.test) if report_data.test else [],
     )
 
 

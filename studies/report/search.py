@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.arrays import some_of
+from ...features._utils.arrays import some_of
 from .charts import Plot, Series, axis, strokes
-from .dossier import Dossier, Trace
+from .data import ReportData, Trace
 
 LOSS = "Search's own error (optimistic)"
 DRAWN_CHAINS, NAMED_SIZES = 40, 7
@@ -22,16 +22,18 @@ class Search(NamedTuple):
     sizes: Plot
 
 
-def search(dossier: Dossier) -> Search | None:
-    if not (traces := dossier.traces):
+def search(report_data: ReportData) -> Search | None:
+    if not (traces := report_data.traces):
         return None
-    return Search(_progress(traces, dossier.evaluations), _chains(traces), _sizes(traces))
+    return Search(_progress(traces, report_data.evaluations), _chains(traces), _sizes(traces))
 
 
 def _by_kind(traces: list[Trace]) -> dict[int, list[Trace]]:
     kinds: dict[int, list[Trace]] = {}
     for trace in traces:
-        kinds.setdefault(2 if trace.searcher == "optuna" else int(trace.anchored), []).append(trace)
+        kinds.setdefault(2 if trace.searcher == "optuna" else int(trace.with_summary), []).append(
+            trace
+        )
     return dict(sorted(kinds.items()))
 
 

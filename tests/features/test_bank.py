@@ -9,17 +9,15 @@ import pytest
 from column_banks import build, dataset
 from numpy.testing import assert_array_equal
 
-from covey.features import archive
 from covey.features.bank import build_bank
-from covey.features.columns.catalog import FAMILIES as COLUMN_FAMILIES
-from covey.features.crossfit import Blocks
+from covey.features.catalog import FAMILIES
+from covey.features.cv.crossfit import Blocks
 from covey.features.dataset import Dataset, Events
 from covey.features.errors import InputError
-from covey.features.events.catalog import FAMILIES as EVENT_FAMILIES
 from covey.features.family import Column
+from covey.features.persist import archive
 from covey.features.settings import FeatureSettings
 from covey.features.target import Target
-from covey.features.text.catalog import FAMILIES as TEXT_FAMILIES
 
 ROWS = 150
 FOLDS = np.arange(ROWS) % 5
@@ -84,9 +82,8 @@ def fitted(task, changed=None, forward=False):
 
 def test_the_mixed_table_sets_the_families_to_work():
     families = {feature.family for feature in fitted("binary")[0].features}
-    assert families >= set(COLUMN_FAMILIES)
-    assert families & set(EVENT_FAMILIES)
-    assert families & set(TEXT_FAMILIES)
+    assert families >= {name for name in FAMILIES if FAMILIES[name].path.startswith("columns.")}
+    assert {FAMILIES[name].path.partition(".")[0] for name in families} >= {"events", "text"}
 
 
 @pytest.mark.parametrize(("task", "fold"), [("binary", 0), ("multiclass", 2), ("regression", 4)])

@@ -78,7 +78,7 @@ def titanic(random, truth):
         "Age": random.choice(["", "4", "22", "38.5", "60"], ROWS),
         "SibSp": random.integers(3, size=ROWS),
         "Parch": random.integers(3, size=ROWS),
-        "Ticket": [f"PC {number}" for number in random.integers(90, size=ROWS)],
+        "SearchTask": [f"PC {number}" for number in random.integers(90, size=ROWS)],
         "Fare": random.lognormal(3, 1, ROWS).round(2),
         "Cabin": random.choice(["", "C85", "E46"], ROWS),
         "Embarked": random.choice(["S", "C", "Q"], ROWS),

@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 
 from covey.features.bank import build_bank
-from covey.features.crossfit import Blocks
+from covey.features.cv.crossfit import Blocks
 from covey.features.settings import FeatureSettings
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec
 from covey.studies.demo_data import generate_auctions
-from covey.studies.history import History
+from covey.studies.folder.history import History
 
 
 @pytest.fixture(scope="module")

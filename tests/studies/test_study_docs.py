@@ -9,8 +9,8 @@ import pytest
 from study_commands import covey, status
 from typer.main import get_command
 
-from covey.studies.cli import app
-from covey.studies.study_file import Contents, EventTable, StudyFile
+from covey.studies.cli.commands import app
+from covey.studies.config.study_file import Contents, EventTable, StudyFile
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -7,10 +7,10 @@ from event_logs import KINDS, dataset, dates, fit, produce, random_log, table
 from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
-from covey.features import archive
 from covey.features.dataset import Dataset
 from covey.features.events import log, vocabulary
 from covey.features.family import Column, Evidence
+from covey.features.persist import archive
 from covey.studies.demo_data import generate_auctions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

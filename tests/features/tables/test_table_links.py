@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from polars.testing import assert_frame_equal
 
-from covey.features import archive
 from covey.features.errors import InputError
+from covey.features.persist import archive
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec, LookupSpec
 

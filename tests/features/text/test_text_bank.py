@@ -8,12 +8,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from text_tables import bank_of, binary, features, questions, reviews, table
 
-from covey.features import archive
+from covey.features.catalog import FAMILIES
+from covey.features.persist import archive
+from covey.features.settings import TextOptions
 from covey.features.target import Target
 from covey.features.text import corpus
-from covey.features.text.catalog import FAMILIES, TextOptions
 
-EVERY = [name for name in FAMILIES if name != "pair_recurrence"]
+TEXT_FAMILIES = [name for name in FAMILIES if "text" in FAMILIES[name].needs]
+EVERY = [name for name in TEXT_FAMILIES if name != "pair_recurrence"]
 SMALL = {"topics": [3], "terms": 5, "components": 3, "clusters": 3}
 ROWS = 60
 
@@ -195,5 +197,5 @@ def test_a_near_copy_is_read_once_and_its_differences_are_kept():
 def test_the_manual_lists_every_family_and_option():
     page = (Path(__file__).parents[3] / "docs" / "text.md").read_text()
     assert not [
-        name for name in [*FAMILIES, *TextOptions.model_fields] if f"| `{name}` |" not in page
+        name for name in [*TEXT_FAMILIES, *TextOptions.model_fields] if f"| `{name}` |" not in page
     ]

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from text_tables import bank_of, binary, table
 
-from covey.features import archive
 from covey.features.errors import InputError
+from covey.features.persist import archive
 from covey.features.text import sentences
 
 VECTORS = {"King": [1, 0, 0], "monarch": [4, 3, 0], "apple": [0, 0, 2], "spare": [0, 1, 0]}

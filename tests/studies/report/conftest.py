@@ -8,12 +8,12 @@ import pytest
 
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec
-from covey.searchers.budget import Budget
-from covey.searchers.fitting import fit_ensemble
-from covey.searchers.ledger import Ledger
-from covey.searchers.problem import build_problem
+from covey.searchers.pipeline import fit_ensemble
+from covey.searchers.prepare.problem import build_problem
+from covey.searchers.runtime.budget import Budget
+from covey.searchers.runtime.workers import Workers
+from covey.searchers.search.storage import SearchStorage
 from covey.searchers.settings import Settings
-from covey.searchers.work import Workers
 from covey.studies.report import gather, render_report, take_excerpts
 
 MARKUP = "\"'><img src=planted.png>"
@@ -37,14 +37,14 @@ def study(table, events=(), **validation):
     layout, budget, workers = training.layout, Budget(evaluations=120), Workers(1)
     problem = build_problem(training, settings, budget, workers)
     excerpts = take_excerpts(training, layout.load(test), problem.bank, 1)
-    ledger = Ledger(None, "report", create=True)
-    model = fit_ensemble(problem, settings, budget, workers, ledger)
-    dossier = gather(model, layout, excerpts, ledger.units(), 1)
+    storage = SearchStorage(None, "report", create=True)
+    model = fit_ensemble(problem, settings, budget, workers, storage)
+    report_data = gather(model, layout, excerpts, storage.results(problem.width), 1)
     return SimpleNamespace(
-        **{"train": train, "test": test, "model": model, "layout": layout, "ledger": ledger},
-        **{"excerpts": excerpts, "dossier": dossier, "markup": MARKUP, "signal": SIGNAL},
+        **{"train": train, "test": test, "model": model, "layout": layout, "storage": storage},
+        **{"excerpts": excerpts, "report_data": report_data, "markup": MARKUP, "signal": SIGNAL},
         predictions=model.predict(layout.load(test, events).data),
-        page=render_report(model, dossier, f"study{MARKUP}"),
+        page=render_report(model, report_data, f"study{MARKUP}"),
     )
 
 

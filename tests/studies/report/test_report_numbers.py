@@ -132,8 +132,8 @@ def test_agreement_between_folds():
 
 
 def test_the_search_s_pictures_follow_its_record(binary):
-    record = binary.ledger.frame(binary.model.names)
-    pictures = search(binary.dossier)
+    record = binary.storage.frame(binary.model.names)
+    pictures = search(binary.report_data)
     best = pictures.progress.series[0]
     assert (best.x[-1], best.y[-1]) == (len(record), record["loss"].min())
     drawn = np.concatenate([series.y for series in pictures.chains.series])
@@ -145,7 +145,7 @@ def test_the_search_s_pictures_follow_its_record(binary):
 
 
 def test_the_shift_is_the_kolmogorov_smirnov_distance(regression):
-    shifts = {regression.model.names[i]: d for i, d in regression.dossier.test.shifts.items()}
+    shifts = {regression.model.names[i]: d for i, d in regression.report_data.test.shifts.items()}
     tables = regression.train[regression.signal], regression.test[regression.signal]
     assert shifts[regression.signal] == pytest.approx(ks_2samp(*tables).statistic)
     assert "other" not in shifts

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from covey.features import archive
 from covey.features.notices import Notice
+from covey.features.persist import archive
 from covey.studies.report import gather, render_report
 from covey.studies.report.charts import number
 from covey.studies.report.findings import activities, term_lists
@@ -43,27 +43,27 @@ def test_a_warning_precedes_a_score_that_is_no_better_than_guessing(binary):
     weak = replace(binary.model.assessment, estimate=0.55, interval=(0.48, 0.62))
     notices = [*[Notice("Routine.")] * 9, Notice("A column leaks.", prominent=True)]
     model = replace(binary.model, assessment=weak, notices=notices)
-    first = words(render_report(model, binary.dossier, "weak"), "estimate")
+    first = words(render_report(model, binary.report_data, "weak"), "estimate")
     assert first.startswith("Warning. A column leaks.")
     assert "not clearly better" in first
 
 
 def test_an_undefined_score_of_a_user_s_metric_is_drawn(binary):
     odd = replace(binary.model.assessment, metric="mine", estimate=np.nan, interval=(np.nan,) * 2)
-    page = render_report(replace(binary.model, assessment=odd), binary.dossier, "odd")
+    page = render_report(replace(binary.model, assessment=odd), binary.report_data, "odd")
     assert "Expected mine on new rows undefined" in words(page, "estimate")
     assert "nan%" not in page
 
 
 def test_the_wrong_label_is_found_with_its_text(binary):
     wrong = binary.train.row(0, named=True)
-    assert wrong["id"] in binary.dossier.worst.ids[:3]
+    assert wrong["id"] in binary.report_data.worst.ids[:3]
     assert wrong["note"] in words(binary.page, "worst")
 
 
 def test_rows_without_an_id_are_numbered_and_ranked_by_error(regression):
     errors = np.abs(regression.train["y"].to_numpy() - regression.model.assessment.held_out[:, 0])
-    worst = regression.dossier.worst
+    worst = regression.report_data.worst
     rows = worst.ids.to_numpy() - 1
     assert errors[rows].tolist() == sorted(errors[~np.isnan(errors)], reverse=True)[:20]
     assert worst.cells["other"].to_list() == regression.train["other"][rows].to_list()
@@ -71,7 +71,7 @@ def test_rows_without_an_id_are_numbered_and_ranked_by_error(regression):
 
 def test_the_least_certain_test_rows_are_scored_with_their_events(binary):
     rows = np.argsort(np.abs(binary.predictions[:, 0] - 0.5))[:20]
-    uncertain = binary.dossier.test.uncertain
+    uncertain = binary.report_data.test.uncertain
     assert uncertain.ids.to_list() == binary.test["id"][rows].to_list()
     np.testing.assert_allclose(uncertain.predictions, binary.predictions[rows], atol=1e-6)
 
@@ -111,20 +111,20 @@ def test_a_refit_with_no_test_table_and_no_column_to_quote(binary):
 
 
 def test_a_long_search_makes_no_long_page(binary):
-    units = binary.ledger.units() * 10_000
-    dossier = gather(binary.model, binary.layout, binary.excerpts, units, 1)
-    page = render_report(binary.model, dossier, "long")
-    assert f"It scored {binary.dossier.evaluations * 10_000:,} subsets" in words(page, "search")
+    results = binary.storage.results(0) * 10_000
+    report_data = gather(binary.model, binary.layout, binary.excerpts, results, 1)
+    page = render_report(binary.model, report_data, "long")
+    assert f"It scored {binary.report_data.evaluations * 10_000:,} subsets" in words(page, "search")
     assert len(page) < len(binary.page) + 30_000
 
 
 def test_the_page_is_drawn_again_from_two_files_and_light_imports(binary, tmp_path):
     archive.save(binary.model, tmp_path / "model.npz")
-    archive.save(binary.dossier, tmp_path / "dossier.npz")
+    archive.save(binary.report_data, tmp_path / "dossier.npz")
     script = """if True:
         import sys
         from pathlib import Path
-        from covey.features.archive import load
+        from covey.features.persist.archive import load
         from covey.studies.report import render_report
         page = render_report(load(Path("model.npz")), load(Path("dossier.npz")), sys.argv[1])
         Path("page.html").write_text(page, encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Cross-validation: splits, groups, folds and cross-fitting."""

@@ -1,0 +1,70 @@
+"""Cross-fitting: no row's label-using features have seen its label, or its held-out fold's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._utils.arrays import Floats, Ints
+from ..family import Evidence
+from ..target import Target
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A partition of the training rows into blocks numbered from 0.
+
+    With `forward`, blocks follow each other in time and learn from earlier ones alone.
+    """
+
+    numbers: Ints
+    forward: bool = False
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    def training_blocks(self, block: int, hidden: int | None = None) -> tuple[int, ...]:
+        """The blocks whose labels `block` may learn from while `hidden` is held out."""
+        if self.forward:
+            return tuple(range(block))
+        return tuple(other for other in range(self.count) if other not in (block, hidden))
+
+    def rows(self, *blocks: int) -> Ints:
+        chosen = np.array([block in blocks for block in range(self.count)])
+        return np.flatnonzero(chosen[self.numbers])
+
+
+def cross_fit(
+    evidence: Evidence, target: Target, blocks: Blocks, nested: bool
+) -> tuple[Floats, Any]:
+    """Return the columns, of shape (views, outputs, rows), and the state fitted on all rows.
+
+    The last view is cross-fitted once. With `nested`, view k comes before it for every block k,
+    and has seen no label of that block. Rows that have nothing to learn from are NaN.
+    """
+    everything = tuple(range(blocks.count))
+    views = [*(everything if nested and not blocks.forward else ()), None]
+    trained_on = {(view, b): blocks.training_blocks(b, view) for view in views for b in everything}
+    fits = sorted({everything, *trained_on.values()} - {()})
+    encoder = evidence.encoder
+    fitted = encoder.fit(evidence.matrix, target, [blocks.rows(*fit) for fit in fits])
+    states = dict(zip(fits, fitted, strict=True))
+
+    outputs = len(encoder.outputs(evidence.name, target))
+    columns = np.full((len(views), outputs, len(target)), np.nan, np.float32)
+    for block in everything:
+        rows = blocks.rows(block)
+        part = evidence.matrix[rows]
+        fit_by_view = [trained_on[view, block] for view in views]
+        values = {key: encoder.apply(states[key], part) for key in set(fit_by_view) - {()}}
+        for view, fit in zip(columns, fit_by_view, strict=True):
+            if fit:
+                view[:, rows] = narrow(values[fit]).T
+    return columns, states[everything]
+
+
+def narrow(values: Any) -> Floats:
+    """Convert to float32, with room left for any learner to square the largest value."""
+    return np.clip(np.asarray(values, dtype=np.float64), -1e18, 1e18).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Fitted state on disk: the archive, the classes' stored names, and migrations."""

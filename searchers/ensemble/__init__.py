@@ -1,0 +1,1 @@
+"""Ensemble selection, scoring the held-out rows, and fitting the members."""

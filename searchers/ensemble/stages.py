@@ -1,0 +1,99 @@
+"""The stages before and after the search, which a refit runs too."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ...features._utils.arrays import Floats
+from ...features.notices import Notice
+from ..model.drift import drift_reference
+from ..model.importance import summary_sources
+from ..model.model import Model
+from ..prepare.final_data import FinalData
+from ..prepare.fold_data import FoldData, PreparedFold, prepare
+from ..prepare.run import Run
+from ..subset import Subset
+from .holdout import Outcome, hold_out
+from .members import fit_members
+from .scoring import assess
+from .selection import Ranking
+
+#: The share of a fold's selecting effort that is kept for predicting its held-out rows.
+HOLDING_OUT = 0.15
+#: Rows on which features are shuffled to see how far each moves the summary.
+TRACED_ROWS = 100
+UNSCORED = Notice(
+    "There is no estimate: the metric is undefined on the held-out rows, as when they hold one "
+    "label only. Check the weights and `validation`, or choose another metric.",
+    prominent=True,
+)
+
+
+def prepare_folds(run: Run, known: list[tuple[int, Subset]]) -> dict[int, PreparedFold]:
+    """Prune and summarise each fold. Its `known` subsets keep their features under any budget."""
+    folds = run.problem.folds.searched
+
+    def one(place: int) -> PreparedFold:
+        fold = folds[place]
+        effort = run.budget.effort("preparing", place, len(folds), abreast=True)
+        used = {i for own, subset in known if own == fold for i in subset.features}
+        fit = partial(prepare, run, fold, effort, sorted(used))
+        return run.checkpoints.recall(f"fold-{fold}", run.budget.work, fit)
+
+    prepared: dict[int, PreparedFold] = {}
+    run.budget.report("preparing", 0)
+    for found in run.workers.map(one, range(len(folds))):
+        prepared[found.data.fold] = found
+        run.budget.report("preparing", len(prepared) / len(folds))
+    return prepared
+
+
+def settle_folds(
+    run: Run, prepared: dict[int, PreparedFold], choose: Callable[[FoldData, float], Ranking]
+) -> list[Outcome]:
+    """Select members and hold out, a fold at a time so that few fitted models are in memory."""
+    outcomes = []
+    for place, one in enumerate(prepared.values()):
+        run.budget.report("selecting", place / len(prepared))
+        effort = (1 - HOLDING_OUT) * run.budget.effort("selecting", place, len(prepared))
+        outcomes.append(hold_out(run, one, choose(one.data, effort)))
+    return outcomes
+
+
+def build_model(
+    run: Run,
+    prepared: dict[int, PreparedFold],
+    final: FinalData,
+    outcomes: list[Outcome],
+    notices: list[Notice],
+) -> Model:
+    problem = run.problem
+    run.budget.report("assessing", 0)
+    assessment = assess(run, prepared, outcomes)
+    if np.isnan(assessment.estimate):
+        notices = [*notices, UNSCORED]
+    importance = np.sum([one.importance for one in outcomes], axis=0) / len(problem.folds.held_out)
+    members = fit_members(run, final, outcomes)
+    stack = final.stack if any(member.with_summary for member in members) else None
+    sources: Floats = np.zeros(problem.width)
+    if stack:
+        rows = np.random.default_rng(run.seed("trace")).permutation(len(problem.truth))
+        matrix = problem.matrix.take(None, rows[:TRACED_ROWS])
+        sources = summary_sources(stack, run.learners, matrix, final.importance)
+    drift = drift_reference(
+        problem.bank, problem.matrix, importance[:-1] + importance[-1] * sources
+    )
+    return Model(
+        run.settings,
+        problem.bank,
+        problem.scale,
+        stack,
+        members,
+        assessment,
+        problem.names,
+        importance,
+        sources,
+        drift,
+        [*problem.notices, *notices],
+    )

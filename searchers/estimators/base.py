@@ -1,0 +1,216 @@
+"""What the classifier and the regressor share: parameters, fitting and the fitted attributes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from ...features._utils.arrays import Array, Floats, Mask
+from ...features.errors import InputError
+from ...features.estimating import TableEstimator, checked
+from ...features.tables.frames import to_frame
+from ..model.predictor import Member
+from ..pipeline import fit_ensemble
+from ..prepare.problem import Problem, build_problem
+from ..runtime.budget import Budget, parse_duration
+from ..runtime.workers import Workers
+from ..search.storage import SearchStorage
+from ..settings import Settings
+from .sensitivity import Sensitivity, draw_rows
+
+#: The selected columns are the fewest that hold this share of the importance.
+SELECTED_SHARE = 0.99
+#: The study file's table and key for each parameter that is a setting.
+SETTINGS = {
+    "sizes": ("search", "sizes"),
+    "learners": ("search", "learners"),
+    "searchers": ("search", "searchers"),
+    "replacement": ("search", "replacement"),
+    "summaries": ("search", "summaries"),
+    "random_state": ("search", "seed"),
+    "members": ("ensemble", "members"),
+    "selection": ("ensemble", "selection"),
+    "scoring": ("validation", "metric"),
+    "cv": ("validation", "folds"),
+    "class_weight": ("validation", "class_weight"),
+}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
+    """The parameters are described with `SubsetEnsembleClassifier`."""
+
+    sizes: Sequence[int] | None = None
+    evaluations: int | None = None
+    time: str | float | None = None
+    members: int | None = None
+    learners: Sequence[Any] | None = None
+    scoring: Any = None
+    cv: Any = None
+    storage: str | PathLike[str] | None = None
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    searchers: Sequence[str] | None = None
+    replacement: bool | None = None
+    summaries: bool | None = None
+    selection: str | None = None
+    data: Mapping[str, Any] | None = None
+    features: Mapping[str, Any] | None = None
+    validation: Mapping[str, Any] | None = None
+    search: Mapping[str, Any] | None = None
+    ensemble: Mapping[str, Any] | None = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        events: Any = None,
+        lookups: Any = None,
+    ) -> Self:
+        """Build the bank, search it and fit the members.
+
+        Args:
+            X: An array, or a pandas or Polars frame with any categories, text and dates.
+            groups: A value for each row. Rows that share one are held out together.
+            events: One-to-many tables: a frame or a path, a list of them, or a dict by name.
+                Any may be a dict such as `{"table": bids, "key": "bidder_id", "time": "time"}`.
+            lookups: Many-to-one tables, in the same forms.
+        """
+        budget, workers = self._budget(), Workers(self._jobs)
+        X, y, groups = self._check_training(X, y, groups)
+        splits = self._splits(X, y, groups)
+        settings = self._settings(with_folds=splits is None)
+        reserved, clock = settings.validation.columns(), settings.validation.time
+        training = self._load_training(
+            X, y, sample_weight, events, lookups, reserved=reserved, clock=clock
+        )
+        rows = draw_rows(to_frame(X), training.layout)
+        problem = build_problem(training, settings, budget, workers, groups=groups, splits=splits)
+        self.study_name_ = None if self.storage is None else _study_name(problem, settings)
+        with closing(
+            SearchStorage(self._url(), self.study_name_ or "covey", create=True)
+        ) as storage:
+            self.model_ = fit_ensemble(problem, settings, budget, workers, storage)
+            self._evaluations = storage.frame(problem.names)
+        self._sensitivity = Sensitivity(self.model_, self.layout_, self._events, rows, self._jobs)
+        self._after_fit(y)
+        self.notices_ = [notice.text for notice in self.model_.notices]
+        return self
+
+    def explain(self, X: Any, count: int = 3, events: Any = None) -> list[list[tuple[str, float]]]:
+        """For each row, the `count` features that moved its score most, and by how much."""
+        matrix = self.model_.bank.transform(self._load_rows(X, events).data, self._jobs)
+        return self.model_.explain(matrix, count, self._jobs)
+
+    def notices_for(self, X: Any, events: Any = None) -> list[str]:
+        """Say how new rows differ from the training rows: unseen categories and shifts."""
+        rows = self._load_rows(X, events)
+        shifts = self.model_.shift_notices(next(self.model_.bank.chunks(rows.data, self._jobs)))
+        return [notice.text for notice in (*rows.notices, *shifts)]
+
+    def transform(self, X: Any) -> Any:
+        """Keep the columns of `get_support`, as they are. A frame stays a frame."""
+        X = self._check_rows(X)
+        kept = self.get_feature_names_out() if self._by_name(X) else self.get_support(indices=True)
+        return _safe_indexing(X, kept.tolist(), axis=1)
+
+    @property
+    def members_(self) -> list[Member]:
+        return self.model_.members
+
+    @property
+    def estimate_(self) -> float:
+        """The metric on rows that no search, pick or label-using feature saw."""
+        return self.model_.assessment.estimate
+
+    @property
+    def interval_(self) -> tuple[float, float]:
+        return self.model_.assessment.interval
+
+    @property
+    def baselines_(self) -> dict[str, float]:
+        return self.model_.assessment.baselines
+
+    @property
+    def held_out_(self) -> Floats:
+        """The training rows' held-out predictions, shaped as `predict_proba` or `predict`."""
+        return self._shaped(self.model_.assessment.held_out)
+
+    @property
+    def features_(self) -> pd.DataFrame:
+        """The bank's features that the ensemble reads, the most important first."""
+        return self.model_.ranked_features().to_pandas()
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """How much shuffling each column of X changes the predictions, as shares of 1."""
+        check_is_fitted(self)
+        return self._sensitivity.shares
+
+    @property
+    def evaluations_(self) -> pd.DataFrame:
+        """One row for each subset that the search scored. Its losses are optimistic."""
+        return self._evaluations.to_pandas()
+
+    def _after_fit(self, y: Array) -> None:
+        """Set the attributes that belong to one kind of task."""
+
+    def _shaped(self, predictions: Floats) -> Floats:
+        return predictions[:, 0]
+
+    def _predict(self, X: Any, events: Any) -> Floats:
+        data = self._load_rows(X, events).data
+        return self.model_.predict(data, self._jobs)
+
+    def _get_support_mask(self) -> Mask:
+        shares = self.feature_importances_
+        ranked = np.sort(shares)[::-1]
+        least = ranked[np.searchsorted(np.cumsum(ranked), SELECTED_SHARE * ranked.sum())]
+        return np.asarray(shares >= least)
+
+    def _settings(self, with_folds: bool) -> Settings:
+        given = self.get_params(deep=False) | {"random_state": self._seed()}
+        given["cv"] = self.cv if with_folds else None
+        for name in ("sizes", "learners", "searchers"):
+            if not isinstance(given[name], list | tuple | range | np.ndarray | None):
+                given[name] = [given[name]]
+        tables = {table: dict(given[table] or {}) for table in Settings.model_fields}
+        for name, (table, key) in SETTINGS.items():
+            if key in tables[table] and name in given:
+                raise InputError(f"`{table}` takes no {key!r} in Python. Use `{name}`.")
+            if given.get(name) is not None:
+                tables[table][key] = given[name]
+        return checked(Settings, tables)
+
+    def _budget(self) -> Budget:
+        evaluations = self.evaluations
+        if evaluations is not None and not (isinstance(evaluations, Integral) and evaluations > 0):
+            raise InputError(f"`evaluations` is {evaluations!r}. Give a whole number above zero.")
+        seconds = None if self.time is None else parse_duration(self.time)
+        return Budget(evaluations and int(evaluations), seconds)
+
+    def _url(self) -> str | None:
+        if self.storage is None:
+            return None
+        given = str(self.storage)
+        return given if "://" in given else f"sqlite:///{Path(given).expanduser()}"
+
+
+def _study_name(problem: Problem, settings: Settings) -> str:
+    """A digest of all that the search reads, so that other data or settings never mix in."""
+    search = re.sub(r" at 0x\w+", "", repr(settings.search))
+    parts = problem.names, problem.matrix, problem.target, problem.folds, search
+    return f"covey-{joblib.hash(parts, 'sha1')[:20]}"

@@ -1,0 +1,1 @@
+"""Metrics, and the scales on which predictions are scored."""

@@ -1,0 +1,1 @@
+"""A finished model: its predictor, assessment and explanations."""

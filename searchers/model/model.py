@@ -1,0 +1,155 @@
+"""A finished ensemble: all that predicting needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from threadpoolctl import ThreadpoolController
+
+from ...features._utils.arrays import Floats, Ints
+from ...features.bank import Bank
+from ...features.dataset import Dataset
+from ...features.notices import Notice
+from ...features.target import Task
+from ..learners.base import Inputs
+from ..learners.catalog import resolve_learners
+from ..learners.stack import Stack
+from ..metrics.catalog import resolve_metric
+from ..metrics.links import TargetScale
+from ..metrics.metric import Metric, decide
+from ..runtime.workers import Workers
+from ..settings import Settings
+from .assessment import Assessment
+from .drift import DriftReference
+from .predictor import Member, Predictor
+
+#: The most important features, which are the ones that `explain` tries.
+EXPLAINED = 30
+#: Below this many rows, threads cost more than they save.
+THREADED_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Model:
+    """The mean of its members, on the scale that they learned.
+
+    Attributes:
+        names: The bank's names, and last the summary's.
+        importance: For each of those, the held-out squared error that shuffling it adds, as a
+            share of the mean's.
+        sources: The share of the summary that is traced to each feature of the bank.
+    """
+
+    settings: Settings
+    bank: Bank
+    scale: TargetScale
+    stack: Stack | None
+    members: list[Member]
+    assessment: Assessment
+    names: list[str]
+    importance: Floats
+    sources: Floats
+    drift: DriftReference
+    notices: list[Notice]
+
+    @property
+    def task(self) -> Task:
+        return self.assessment.target.task
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.assessment.target.labels
+
+    @cached_property
+    def metric(self) -> Metric:
+        return resolve_metric(self.settings.validation.metric, self.assessment.target)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        learners = resolve_learners(self.settings.search.learners)
+        return Predictor(self.members, learners, self.assessment.target.width)
+
+    def predict(self, data: Dataset, jobs: int = 1) -> Floats:
+        """Return predictions of shape (rows, width), in the target's units."""
+        return np.concatenate(
+            [self.predict_bank(part, jobs) for part in self.bank.chunks(data, jobs)]
+        )
+
+    def predict_members(self, matrix: Floats, jobs: int = 1) -> Floats:
+        """Return each member's predictions for rows of the bank: (members, rows, width)."""
+        return self.scale.restore(np.array(list(self.outputs(matrix, jobs))))
+
+    def predict_bank(self, matrix: Floats, jobs: int = 1) -> Floats:
+        """Predict from rows of the bank."""
+        return self.scale.restore(sum(self.outputs(matrix, jobs), np.zeros(1)) / len(self.members))
+
+    def decide(self, predictions: Floats) -> Ints:
+        """Return each row's position in `labels`."""
+        return decide(predictions, self.assessment.threshold, self.scale.class_weights)
+
+    def traced_importance(self) -> Floats:
+        """Each bank feature's own importance, and its part of the summary's."""
+        return np.asarray(self.importance[:-1] + self.importance[-1] * self.sources)
+
+    def ranked_features(self) -> pl.DataFrame:
+        """The features that the members or the summary read, the most important first."""
+        width = len(self.bank.features)
+        slots = np.array([np.bincount(m.columns, minlength=width) for m in self.members])
+        frame = pl.DataFrame(
+            {
+                "feature": self.bank.names,
+                "members": (slots > 0).sum(axis=0),
+                "slots": slots.sum(axis=0),
+                "importance": self.traced_importance(),
+                "through_summary": self.importance[-1] * self.sources,
+                "description": [feature.description for feature in self.bank.features],
+            }
+        )
+        used = frame.filter(slots.any(axis=0) | (self.sources > 0))
+        return used.sort("importance", "slots", descending=True, maintain_order=True)
+
+    def explain(self, matrix: Floats, count: int, jobs: int = 1) -> list[list[tuple[str, float]]]:
+        """For each row of the bank, the `count` features that moved its score most, and how far.
+
+        An effect is the score less what it would be with that feature at its training median.
+        With many classes, the score is the predicted class's probability.
+        """
+        features = np.argsort(-self.traced_importance(), kind="stable")[: max(EXPLAINED, count)]
+        scores, matrix = self.predict_bank(matrix, jobs), matrix.copy(order="F")
+        own = np.arange(len(matrix)), scores.argmax(axis=1)
+        effects = np.empty((len(matrix), len(features)))
+        for place, feature in enumerate(features):
+            values = matrix[:, feature].copy()
+            matrix[:, feature] = self.drift.medians[feature]
+            effects[:, place] = (scores - self.predict_bank(matrix, jobs))[own]
+            matrix[:, feature] = values
+        leaders = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
+        return [
+            [(self.names[features[i]], float(row[i])) for i in places]
+            for row, places in zip(effects, leaders, strict=True)
+        ]
+
+    def shift_notices(self, matrix: Floats) -> list[Notice]:
+        """Name the features whose values in these rows are spread unlike the training rows'."""
+        if not (names := [self.names[feature] for feature, _ in self.drift.shifts(matrix)]):
+            return []
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        listed = ", ".join(names[:5]) + more
+        return [Notice(f"The new rows differ from the training rows in {listed}.")]
+
+    def outputs(self, matrix: Floats, jobs: int) -> Iterator[Floats]:
+        """Yield each member's predictions for rows of the bank, on the scale that it learned."""
+        workers, summary = Workers(jobs if len(matrix) >= THREADED_ROWS else 1), None
+        with _thread_pools().limit(limits=1):
+            if self.stack and len(matrix):
+                summary = self.stack.margins(matrix, self.predictor.learners, workers)
+            yield from self.predictor.outputs(Inputs(matrix, summary), workers)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding the loaded libraries takes longer than predicting a few rows."""
+    return ThreadpoolController()

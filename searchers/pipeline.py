@@ -1,0 +1,65 @@
+"""The whole method, stage by stage. Commands and estimators both run this."""
+
+from ..features._utils.threads import one_thread_each
+from ..features.notices import Notice
+from .ensemble.candidates import CandidatePool
+from .ensemble.selection import Ranking, select_members
+from .ensemble.stages import build_model, prepare_folds, settle_folds
+from .model.model import Model
+from .prepare.final_data import prepare_final
+from .prepare.fold_data import FoldData
+from .prepare.problem import Problem
+from .prepare.run import start_run
+from .runtime.budget import Budget
+from .runtime.checkpoints import Checkpoints
+from .runtime.workers import Workers
+from .search.loop import run_search
+from .search.space import Space
+from .search.storage import SearchStorage
+from .settings import Settings
+
+LATE = Notice(
+    "Reading and the bank used up the time, so the search was the smallest useful one. "
+    "Allow more time for a better model."
+)
+
+
+def fit_ensemble(
+    problem: Problem,
+    settings: Settings,
+    budget: Budget,
+    workers: Workers,
+    storage: SearchStorage,
+    *,
+    checkpoints: Checkpoints | None = None,
+    search: bool = True,
+) -> Model:
+    """Run the tasks that the storage lacks, pick the members and fit them.
+
+    Args:
+        checkpoints: Keeps the pruning and the summaries for a resumed run.
+        search: False builds the model from the stored results.
+    """
+    run = start_run(problem, settings, budget, workers, checkpoints)
+    late = budget.left() < 1
+    with one_thread_each():
+        stored = [
+            (r.fold, one.subset) for r in storage.results(problem.width) for one in r.evaluations
+        ]
+        prepared = prepare_folds(run, stored)
+        final = prepare_final(run, prepared)
+        if search:
+            run_search(run, {fold: one.data for fold, one in prepared.items()}, storage)
+        results = storage.results(problem.width)
+
+        def choose(data: FoldData, effort: float) -> Ranking:
+            own = [result for result in results if result.fold == data.fold]
+            space, top = Space(data, settings.search), settings.ensemble.selection == "top"
+            pool = CandidatePool(own, space, run.learners, top, run.seed("pick", data.fold))
+            return select_members(run, data, pool, effort)
+
+        outcomes = settle_folds(run, prepared, choose)
+        notices = [LATE] if late else []
+        if failures := sum(r.failures for r in results) + sum(o.failures for o in outcomes):
+            notices.append(Notice(f"A learner failed on {failures:,} subsets, which were skipped."))
+        return build_model(run, prepared, final, outcomes, notices)

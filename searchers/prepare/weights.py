@@ -1,0 +1,50 @@
+"""Applies the metric's scale and the class weights to the target."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...features._utils.arrays import Floats
+from ...features.errors import InputError, suggest
+from ...features.target import Target
+from ..metrics.catalog import resolve_metric
+from ..metrics.links import TargetScale
+from ..settings import Settings
+
+
+def weigh_target(target: Target, settings: Settings) -> tuple[Target, Target, TargetScale]:
+    """Return the target to score against, the one to learn, and what links them."""
+    metric = resolve_metric(settings.validation.metric, target)
+    name, logarithmic = metric.name, metric.logarithmic
+    if logarithmic and target.values.min() < 0:
+        raise InputError(
+            f"The metric {name!r} needs a target that is never negative, and the least value is "
+            f"{target.values.min():g}. Use rmse."
+        )
+    truth = plain = replace(target, weights=target.weights / target.weights.mean())
+    if (by_class := _class_weights(target, settings.validation.class_weight)) is not None:
+        weights = target.weights * by_class[target.values]
+        truth = replace(target, weights=weights / weights.mean())
+    if not settings.ensemble.calibrated:
+        return truth, TargetScale(logarithmic).scale(truth), TargetScale(logarithmic)
+    # Trees take up only part of a class weight, so it could not be divided back out afterwards.
+    scale = TargetScale(logarithmic, by_class)
+    return truth, scale.scale(plain), scale
+
+
+def _class_weights(target: Target, given: str | dict[Any, float] | None) -> Floats | None:
+    if given is None:
+        return None
+    if target.task == "regression":
+        raise InputError("`class_weight` needs classes, and the target is a number. Remove it.")
+    if isinstance(given, str):
+        return np.asarray(1 / np.bincount(target.values, target.weights).clip(1e-12))
+    names = [str(label) for label in target.labels]
+    weights = np.ones(len(names))
+    for label, weight in given.items():
+        name = names[target.labels.index(label)] if label in target.labels else str(label)
+        if name not in names:
+            raise InputError(f"`class_weight` names no label in {label!r}. {suggest(name, names)}")
+        weights[names.index(name)] = weight
+    return weights

@@ -1,0 +1,1 @@
+"""The budget, threads and Dask, seeds and checkpoints."""

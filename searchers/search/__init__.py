@@ -1,0 +1,1 @@
+"""The subset search: its space, objective, searchers, loop and storage."""

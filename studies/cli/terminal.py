@@ -1,0 +1,95 @@
+"""What the commands show. Nothing here is read as markup, since most of it is users' text."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from ...features.tables.layout import ColumnNote
+    from ...searchers.model.assessment import Difference
+    from ..folder.status import Status
+
+LISTED_COLUMNS, LISTED_SUBSETS = 8, 3
+
+
+def plain_console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def columns_table(notes: Iterable["ColumnNote"]) -> Table:
+    """One line for all the columns of a table that were understood alike."""
+    alike: dict[tuple[str, str, str], list[str]] = {}
+    for note in notes:
+        alike.setdefault((note.table, note.role, note.reason or ""), []).append(note.column)
+    rows = [(table, role, _some(names), reason) for (table, role, reason), names in alike.items()]
+    return _table(("Table", "Role", "Columns", "Why"), rows)
+
+
+def summary_lines(status: "Status") -> list[str]:
+    """The estimate with its baselines, and the work behind it."""
+    lines = []
+    if status.estimate is not None:
+        interval = f" ({_interval(status.interval)})" if status.interval else ""
+        lines.append(f"Held-out {status.metric}: {_number(status.estimate)}{interval}")
+        lines += [f"  {name}: {_number(score)}" for name, score in status.baselines.items()]
+    counts = [f"{status.evaluations:,} evaluations"]
+    if status.failures:
+        counts.append(f"{status.failures:,} failed")
+    if status.bank_size is not None:
+        counts.append(f"{status.bank_size:,} features in the bank")
+    if status.members:
+        counts.append(f"{len(status.members)} members")
+    return [*lines, ", ".join(counts)]
+
+
+def status_tables(status: "Status") -> list[Table]:
+    """The learners side by side, and the search's best subsets."""
+    used = [member.learner for member in status.members]
+    learners = [(name, str(used.count(name)), _number(s)) for name, s in status.learners.items()]
+    best = [
+        (_number(subset["loss"]), subset["learner"], ", ".join(subset["features"]))
+        for subset in status.best[:LISTED_SUBSETS]
+    ]
+    tables = [
+        _table(("Learner", "Members", f"Held-out {status.metric}"), learners),
+        _table(("Search loss (optimistic)", "Learner", "Best subsets"), best),
+    ]
+    return [table for table in tables if table.row_count]
+
+
+def comparison_lines(first: str, second: str, found: "Difference") -> list[str]:
+    low, high = found.interval
+    verdict = "could be chance" if low <= 0 <= high else "is unlikely to be chance"
+    return [
+        f"Held-out {found.metric}, on the same rows",
+        f"  {first}: {_number(found.first)}",
+        f"  {second}: {_number(found.second)}",
+        f"Difference, second less first: {_number(found.difference)} ({_interval((low, high))})",
+        f"The difference {verdict}.",
+    ]
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - LISTED_COLUMNS
+    return ", ".join(names[:LISTED_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _interval(ends: tuple[float | None, float | None]) -> str:
+    return f"95% interval {_number(ends[0])} to {_number(ends[1])}"
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"

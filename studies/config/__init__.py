@@ -1,0 +1,1 @@
+"""The study file, the flags that override it, and plug-ins."""

@@ -1,0 +1,1 @@
+"""Prediction tables, submissions, and writing them."""

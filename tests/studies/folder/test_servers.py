@@ -1,0 +1,150 @@
+"""Studies against real servers, each started here on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from wsgiref.util import setup_testing_defaults
+
+import optuna
+import pytest
+from study_commands import STUDY, at, contents, covey, exported, refusal, status, write_project
+
+PASSWORD = "correct-horse"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+class Postgres:
+    """A server of its own, which asks for a password. It will not run as root."""
+
+    def __init__(self, programs, home):
+        self.programs, self.home, self.port = programs, home, free_port()
+        self.user = "nobody" if os.geteuid() == 0 else None
+        self.url = f"postgresql://covey:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+        (home / "password").write_text(PASSWORD)
+        if self.user:
+            shutil.chown(home, self.user)
+        self.call("initdb", "-U", "covey", "--pwfile=password", "-A", "password", "--no-sync")
+
+    def call(self, program, *arguments):
+        command = [self.programs / program, "-D", "data", *arguments]
+        subprocess.run(command, cwd=self.home, user=self.user, check=True, capture_output=True)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -F"
+        self.call("pg_ctl", "start", "-w", "-l", "log", "-o", options)
+
+    def stop(self):
+        self.call("pg_ctl", "stop", "-w", "-m", "fast")
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    found = [
+        *filter(None, [shutil.which("initdb")]),
+        *Path("/usr/lib/postgresql").glob("*/*/initdb"),
+    ]
+    if not found or os.name != "posix":
+        pytest.skip("PostgreSQL's server is not installed, so its tests did not run.")
+    with tempfile.TemporaryDirectory() as home:
+        server = Postgres(Path(found[0]).resolve().parent, Path(home))
+        server.start()
+        yield server
+        server.stop()
+
+
+def test_studies_share_a_database_and_outlive_a_dropped_connection(
+    postgres, finished, tmp_path, monkeypatch
+):
+    file = write_project(
+        tmp_path, STUDY.replace("[search]", f'[search]\nstorage = "{postgres.url}"')
+    )
+    first, second = tmp_path / "one" / "study", tmp_path / "two" / "study"
+    shown = covey("run", file, "--out", first, "--seed", 1, "--evaluations", 40).output
+    with at("SearchStorage.add", 5, postgres.stop):
+        failed = covey("run", file, "--out", second, "--jobs", 1, code=1)
+    assert failed.stderr.endswith(f"covey resume {second}\n")
+
+    # A finished study needs no database.
+    assert status(first)["state"] == "finished" and exported(first)
+    covey("report", first)
+    postgres.start()
+
+    without_password = covey("resume", second, code=1)
+    assert "COVEY_STORAGE" in without_password.stderr
+    assert 0 < status(second, "--storage", postgres.url)["evaluations"] < 120
+    monkeypatch.setenv("COVEY_STORAGE", postgres.url)
+    shown += failed.output + without_password.output + covey("resume", second).output
+    assert exported(second) == (finished / "expected.csv").read_text() != exported(first)
+
+    names = set(optuna.get_all_study_names(postgres.url))
+    assert len(names & {status(first)["name"], status(second)["name"]}) == 2
+    assert not (second / "optuna.db").exists()
+    written = b"".join([*contents(first).values(), *contents(second).values(), shown.encode()])
+    assert PASSWORD.encode() not in written
+
+
+def test_a_wrong_password_leaves_no_folder_and_is_not_shown(postgres, tmp_path):
+    url, folder = postgres.url.replace(PASSWORD, "wrong-horse"), tmp_path / "study"
+    message = refusal("run", write_project(tmp_path), "--out", folder, "--storage", url)
+    assert "127.0.0.1" in message and "horse" not in message and not folder.exists()
+
+
+@contextmanager
+def dask(home, *arguments):
+    command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+    command += ["--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_predictions(finished, tmp_path):
+    from distributed import Client
+
+    port, folder, elsewhere = free_port(), tmp_path / "study", tmp_path / "workers"
+    address = f"tcp://127.0.0.1:{port}"
+    elsewhere.mkdir()
+    with ExitStack() as stack:
+        stack.enter_context(dask(elsewhere, "scheduler", "--port", str(port)))
+        worker = "worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", "."
+        victim, _ = (stack.enter_context(dask(elsewhere, *worker)) for _ in range(2))
+        client = stack.enter_context(Client(address, timeout=120, set_as_default=False))
+        client.wait_for_workers(2, timeout=120)
+        with at("SearchStorage.add", 4, victim.kill):
+            covey("run", write_project(tmp_path), "--out", folder, "--scheduler", address)
+        assert victim.poll() is not None
+        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(done) == 1 and sum(done.values()) > 0
+    assert exported(folder) == (finished / "expected.csv").read_text()
+
+
+def test_optuna_and_its_dashboard_open_a_study(finished, tmp_path):
+    from optuna_dashboard import wsgi
+
+    now = status(finished / "study")
+    storage = f"sqlite:///{shutil.copy(finished / 'study' / 'optuna.db', tmp_path)}"
+    study = optuna.load_study(study_name=now["name"], storage=storage)
+    best = study.best_trial
+    assert best.value == now["best"][0]["loss"]
+    assert best.user_attrs["features"] == now["best"][0]["features"]
+    assert best.params["size"] == len(best.user_attrs["features"])
+
+    def get(path):
+        request = {"PATH_INFO": path}
+        setup_testing_defaults(request)
+        return json.loads(b"".join(wsgi(storage)(request, lambda *_: None)))
+
+    listed = {s["study_name"]: s["study_id"] for s in get("/api/studies")["study_summaries"]}
+    assert len(get(f"/api/studies/{listed[now['name']]}")["trials"]) == len(study.trials)
