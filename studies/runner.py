@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..features.errors import InputError
+from ..features.tables.history import History
 from ..features.tables.layout import Layout, NewRows
 from ..features.tables.loading import Training
 from ..searchers.ensemble.refitting import refit_model
@@ -34,7 +35,6 @@ from .folder.folder import (
     Allowance,
     Folder,
 )
-from .folder.history import History
 from .folder.starting import load_tables, new_manifest, stored_file
 from .folder.status import MemberStatus, NoticeStatus, Status
 from .listener import Listener

@@ -11,6 +11,7 @@ import polars as pl
 from ..features._utils.arrays import Floats
 from ..features.errors import InputError
 from ..features.notices import Notice
+from ..features.tables.history import History
 from ..features.tables.layout import Layout, NewRows
 from ..features.tables.reading import listed
 from ..searchers.model.assessment import Difference, compare
@@ -23,7 +24,6 @@ from .export.predictions import predict_columns, score_columns, with_ids
 from .export.submission import fill_sample
 from .export.writing import require_writable, write_table
 from .folder.folder import EXCERPTS, HISTORY, LAYOUT, MODEL, REPORT, REPORT_DATA, Folder
-from .folder.history import History
 from .folder.starting import find_plugins, first_storage, load_tables, refitted, stored_document
 from .folder.status import Status
 from .listener import Listener
@@ -257,8 +257,7 @@ class Study:
         return Runner(self._folder, Workers(self._jobs, scheduler), self._listener, started)
 
     def _read(self, table: Any, events: Sequence[Any]) -> NewRows:
-        rows = self.layout.load(table, events)
-        rows = self._history.around(rows) if len(events) else self._history.behind(rows)
+        rows = self._history.load(self.layout, table, events)
         self._listener.notify(rows.notices)
         return rows
 
