@@ -39,8 +39,8 @@ LAYERS = {
     ],
     "studies": [
         "config listener demo_data",
-        "folder export demo",
-        "report",
+        "folder export",
+        "report demo",
         "runner",
         "study",
         "cli",
