@@ -23,6 +23,7 @@ class Metric:
             from 0, the positive one being 1. Predictions are a vector of numbers or of the
             positive class's probabilities, or a matrix with a column for each of many classes.
         on_labels: The function takes predicted classes in place of probabilities.
+        tasks: Those that it suits, such as `REGRESSION`.
         bounds: The least and the greatest score, which an interval does not pass.
         class_weights: Set by a run whose rows are weighted by class and whose probabilities are
             not, so that the two are scored alike.
