@@ -1,12 +1,14 @@
 """Which rows each fold trains on, holds out and counts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .._utils.arrays import Ints, Mask
 from ..target import Target
 from .crossfit import Blocks
+from .groups import join
 from .splits import in_time_order, renumber, stratified
 
 INNER_BLOCKS = 4
@@ -19,13 +21,31 @@ class Folds:
     """Fold k holds block k out. In time order, block 0 is only ever trained on.
 
     Attributes:
-        groups: Rows with the same number stay together; None where rows are independent.
+        groups: Rows with the same number stay together in every split and bag; None where rows
+            are independent.
         times: Each row's rank in time, where validation is by time.
+        copies: Rows with the same number are exact or near copies. They share an outer fold only.
+        seed: Decides how copies are dealt.
     """
 
     blocks: Blocks
     groups: Ints | None = None
     times: Ints | None = None
+    copies: Ints | None = None
+    seed: int = 0
+
+    @cached_property
+    def units(self) -> Ints | None:
+        """Numbers the rows that are held out together: groups, joined by their copies."""
+        return self.groups if self.copies is None else join(self.groups, self.copies)
+
+    @cached_property
+    def copy_share(self) -> float:
+        """The share of rows that have a copy from which `dealt` may part them."""
+        if self.copies is None or self.units is None or self.blocks.forward:
+            return 0.0
+        own = 1 if self.groups is None else np.bincount(self.groups)[self.groups]
+        return float(np.mean(np.bincount(self.units)[self.units] > own))
 
     @property
     def held_out(self) -> list[int]:
@@ -49,18 +69,35 @@ class Folds:
         numbers = self.blocks.numbers
         if not self.blocks.forward:
             return np.ones(len(numbers), bool)
-        if self.groups is None:
+        if self.units is None:
             return numbers > 0
-        first = np.full(self.groups.max() + 1, self.blocks.count)
-        np.minimum.at(first, self.groups, numbers)
-        return np.asarray((numbers > 0) & (numbers == first[self.groups]))
+        first = np.full(self.units.max() + 1, self.blocks.count)
+        np.minimum.at(first, self.units, numbers)
+        return np.asarray((numbers > 0) & (numbers == first[self.units]))
 
-    def inner(self, rows: Ints, target: Target, seed: int) -> Blocks:
+    def dealt(self, fold: int | None) -> Blocks:
+        """The blocks, with the copies among a fold's training rows dealt among its training blocks.
+
+        New rows often repeat old ones, and a model that is tuned as if they never did loses
+        accuracy. The first of each set of copies stays, a group moves whole, and no label is read.
+        With None, every row is a training row.
+        """
+        if not self.copy_share or self.units is None:
+            return self.blocks
+        numbers = self.blocks.numbers
+        groups = np.arange(len(numbers)) if self.groups is None else self.groups
+        firsts = np.unique(self.units, return_index=True)[1]
+        moved = (groups != groups[firsts][self.units]) & (numbers != fold)
+        places = [block for block in range(self.blocks.count) if block != fold]
+        rng = np.random.default_rng([self.seed, 0 if fold is None else fold + 1])
+        return Blocks(np.where(moved, rng.choice(places, groups.max() + 1)[groups], numbers))
+
+    def inner(self, fold: int | None, rows: Ints, target: Target, seed: int) -> Blocks:
         """Split a fold's training rows again, given their target alone."""
         # Rows of a single time, such as the first of a few snapshots, have no order to keep.
         if self.times is not None and np.ptp(self.times[rows]):
             return in_time_order(self.times[rows], INNER_BLOCKS + 1)
-        outer = renumber(self.blocks.numbers[rows])
+        outer = renumber(self.dealt(fold).numbers[rows])
         # Label-using columns are constant within a level and a block. Holding whole blocks out
         # keeps a model from reading a block's labels back out of those constants.
         if outer.max() + 1 >= INNER_BLOCKS:

@@ -25,15 +25,23 @@ def fingerprints(data: Dataset) -> Array:
 def find_groups(
     data: Dataset, named: list[pl.Series], hashes: Array, by_entity: bool
 ) -> Ints | None:
+    """Number the groups of `tied_rows`, with exact copies joined too."""
+    copies = renumber(hashes)
+    copied = copies.max() + 1 < data.rows and not repeats_by_chance(data)
+    return join(tied_rows(data, named, by_entity), copies if copied else None)
+
+
+def tied_rows(data: Dataset, named: list[pl.Series], by_entity: bool) -> Ints | None:
     """Number the groups, joining rows that share any value. None if every row stands alone.
 
     With `by_entity`, the event tables' keys serve where no column is `named`.
     """
-    links = [_codes(column) for column in named] or (_entities(data) if by_entity else [])
-    copies = renumber(hashes)
-    if copies.max() + 1 < data.rows and not _repeats_by_chance(data):
-        links.append(copies)
-    links = [codes for codes in links if codes.max() + 1 < data.rows]
+    return join(*([codes_of(one) for one in named] or (_entities(data) if by_entity else [])))
+
+
+def join(*numberings: Ints | None) -> Ints | None:
+    """Join the rows that share a number in any numbering. None if every row stands alone."""
+    links = [codes for codes in numberings if codes is not None and codes.max() + 1 < len(codes)]
     return _connect(links) if links else None
 
 
@@ -44,20 +52,20 @@ def _entities(data: Dataset) -> list[Ints]:
     products, would join nearly all rows into one group.
     """
     links: list[Ints] = []
-    for codes in sorted((_codes(events.row_keys) for events in data.events), key=np.max)[::-1]:
+    for codes in sorted((codes_of(events.row_keys) for events in data.events), key=np.max)[::-1]:
         sizes = np.bincount(_connect([*links, codes]))
         if 5 <= len(sizes) < data.rows and (not links or sizes.max() <= data.rows / 3):
             links.append(codes)
     return links
 
 
-def _codes(column: pl.Series) -> Ints:
+def codes_of(column: pl.Series) -> Ints:
     """Number a column's values. A blank is shared with no other row."""
     ranks = column.rank("dense").fill_null(0).to_numpy().astype(np.int64)
     return renumber(np.where(ranks == 0, -1 - np.arange(len(ranks)), ranks))
 
 
-def _repeats_by_chance(data: Dataset) -> bool:
+def repeats_by_chance(data: Dataset) -> bool:
     """Whether so few rows are possible that new rows will repeat the training rows as well."""
     partners = float(data.rows)
     for column in [*data.frame, *(events.row_keys for events in data.events)]:
@@ -71,12 +79,16 @@ def _repeats_by_chance(data: Dataset) -> bool:
     return True
 
 
-def _connect(links: list[Ints]) -> Ints:
+def components(first: Ints, second: Ints, rows: int) -> Ints:
+    """Number the rows so that each of `first` has the number of its partner in `second`."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
+    graph = coo_array((np.ones(len(first)), (first, second)), shape=(rows, rows))
+    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+
+
+def _connect(links: list[Ints]) -> Ints:
     rows = len(links[0])
     firsts = [np.unique(codes, return_index=True)[1][codes] for codes in links]
-    edges = np.tile(np.arange(rows), len(links)), np.concatenate(firsts)
-    graph = coo_array((np.ones(len(edges[0])), edges), shape=(rows, rows))
-    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+    return components(np.tile(np.arange(rows), len(links)), np.concatenate(firsts), rows)

@@ -77,7 +77,7 @@ def compare(first: Assessment, second: Assessment, metric: Any = None) -> Differ
         )
         return one, other
 
-    folds = first.folds if first.folds.groups is not None else second.folds
+    folds = first.folds if first.folds.units is not None else second.folds
     one, other = scores(counted)
     margin = margin_of_error(lambda rows: -np.subtract(*scores(rows)), ours, folds, counted)
     return Difference(
@@ -109,6 +109,6 @@ def _parts(target: Target, folds: Folds, counted: Mask) -> Ints:
     else:
         # Stratifying here would hide how much the labels vary from one sample to the next.
         unlabelled = Target("regression", np.zeros(len(rows)), target.weights[rows], [])
-        groups = None if folds.groups is None else folds.groups[rows]
+        groups = None if folds.units is None else folds.units[rows]
         parts[rows] = stratified(unlabelled, groups, 100 if len(rows) < 5000 else 40, 0).numbers
     return parts

@@ -122,7 +122,7 @@ def prepare(run: Run, fold: int, effort: float, needed: Sequence[int]) -> Prepar
         np.asfortranarray(sample.inputs.matrix[:, features]),
         margins,
         sample.target,
-        problem.folds.inner(rows, sample.target, seed),
+        problem.folds.inner(fold, rows, sample.target, seed),
         sample.groups,
     )
     recipe = summary and summary.recipe()
@@ -137,7 +137,7 @@ def draw_sample(
     limit = min(limit, max(1000, 5 * CELLS // len(problem.bank.features)))
     drawn, target = bounded_rows(problem.target.take(rows), limit, rng)
     rows = rows[drawn]
-    blocks = folds.inner(rows, target, seed)
+    blocks = folds.inner(fold, rows, target, seed)
     scored = tuple(range(int(blocks.forward and blocks.count > 1), blocks.count))
     groups = None if folds.groups is None else folds.groups[rows]
     return rows, Sample(Inputs(problem.matrix.take(fold, rows)), target, blocks, scored, groups)

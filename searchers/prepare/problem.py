@@ -15,7 +15,7 @@ from ..metrics.links import TargetScale
 from ..runtime.budget import Budget, ChainSize
 from ..runtime.workers import Workers
 from ..settings import Settings
-from .splitting import identities, split_rows
+from .splitting import identities, split_notices, split_rows
 from .weights import weigh_target
 
 
@@ -84,11 +84,7 @@ def build_problem(
     chains = budget.chain_size(
         len(truth), len(folds.searched), settings.search.steps, workers.cores
     )
-    notices = [*training.notices, *bank.notices]
-    if folds.groups is not None:
-        count = folds.groups.max() + 1
-        alike = "share a group or an event key, or that are copies"
-        notices.append(Notice(f"Validation keeps together rows that {alike}: {count:,} groups."))
+    notices = [*training.notices, *bank.notices, *split_notices(folds)]
     return Problem(bank, matrix, truth, target, scale, folds, chains, hashes, notices)
 
 

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from ...features._utils.arrays import Array, Ints
+from ...features.cv.copies import find_copies
 from ...features.cv.crossfit import Blocks
 from ...features.cv.folds import FEWEST_ROWS, Folds
-from ...features.cv.groups import find_groups, fingerprints
+from ...features.cv.groups import fingerprints, join, tied_rows
 from ...features.cv.splits import from_splits, in_time_order, renumber, stratified
 from ...features.errors import InputError
+from ...features.notices import Notice
 from ...features.tables.loading import Training
 from ..settings import Settings
 
@@ -41,7 +43,10 @@ def split_rows(
     named += [] if groups is None else [pl.Series(groups)]
     times = None if validation.time is None else _ranks(training.reserved[validation.time])
     # In time order an entity's later rows are what the model is for, so they may be held out.
-    together = find_groups(training.data, named, hashes[0], by_entity=times is None)
+    tied = tied_rows(training.data, named, by_entity=times is None)
+    shuffled = splits is None and times is None and isinstance(validation.folds, int)
+    copies = find_copies(training.data, hashes[0], training.target if shuffled else None)
+    together = join(tied, copies)
     if splits is not None:
         blocks = from_splits(splits, rows)
         times = np.arange(rows) + rows * blocks.numbers if blocks.forward else None
@@ -52,7 +57,7 @@ def split_rows(
     else:
         blocks = stratified(training.target, together, validation.folds, settings.search.seed)
         blocks = blocks if known is None else _keep_folds(blocks, hashes, together, *known)
-    folds = Folds(blocks, together, times)
+    folds = Folds(blocks, tied, times, copies, settings.search.seed)
     units = rows if together is None or blocks.forward else together.max() + 1
     if blocks.count < 2 or units < FEWEST_ROWS or not folds.counted().any():
         raise InputError(
@@ -60,6 +65,26 @@ def split_rows(
             f"needs at least {FEWEST_ROWS} that are independent: add rows, or loosen `validation`."
         )
     return folds
+
+
+def split_notices(folds: Folds) -> list[Notice]:
+    """Say which rows validation keeps together."""
+    notices = []
+    if folds.groups is not None:
+        text = "Validation keeps together rows that share a group or an event key"
+        notices.append(Notice(f"{text}: {folds.groups.max() + 1:,} groups."))
+    if folds.copies is not None and folds.copy_share:
+        firsts = np.unique(folds.copies, return_index=True)[1]
+        # The user's own folds may part them.
+        if np.array_equal(folds.blocks.numbers, folds.blocks.numbers[firsts][folds.copies]):
+            notices.append(
+                Notice(
+                    f"{len(folds.copies) - len(firsts):,} rows are copies or near copies of "
+                    "another, and share its fold. The estimate is for rows unlike any in training: "
+                    "new rows that repeat old ones will score better."
+                )
+            )
+    return notices
 
 
 def _ranks(column: pl.Series) -> Ints:

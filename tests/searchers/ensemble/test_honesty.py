@@ -122,9 +122,9 @@ def clustered(jitter):
 
 
 def test_groups_keep_the_estimate_at_chance_and_widen_its_interval():
-    X, y, people = clustered(0.01)
+    X, y, people = clustered(0.3)
     model = estimator("binary", FOREST)
-    assert model.fit(X, y).estimate_ > 0.9, "the task no longer tempts a model to recognise people"
+    assert model.fit(X, y).estimate_ > 0.8, "the task no longer tempts a model to recognise people"
     by_argument = model.fit(X, y, groups=people).estimate_
     assert by_argument < 0.68
     # The standard error of an AUC of 0.5 is 0.075 on 60 people, and 0.033 on 300 rows.
@@ -134,7 +134,7 @@ def test_groups_keep_the_estimate_at_chance_and_widen_its_interval():
 
 
 def test_rows_that_share_any_group_column_stay_together():
-    X, y, people = clustered(0.01)
+    X, y, people = clustered(0.3)
     # Neither column alone holds a person's five rows together.
     visit = np.arange(300) % 5
     X = X.assign(card=2 * people + (visit > 2), phone=2 * people + (visit > 1))
@@ -142,9 +142,13 @@ def test_rows_that_share_any_group_column_stay_together():
     assert model.estimate_ < 0.68
 
 
-def test_exact_copies_do_not_inflate_the_estimate():
-    X, y, _ = clustered(0)
-    assert estimator("binary", FOREST).fit(X, y).estimate_ < 0.68
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_copies_do_not_inflate_the_estimate_and_their_repeats_are_still_learned(jitter):
+    X, y, _ = clustered(jitter)
+    model = estimator("binary", FOREST).fit(X, y)
+    assert model.estimate_ < 0.68
+    assert any(notice.startswith("240 rows are copies") for notice in model.notices_)
+    assert roc_auc_score(y, model.predict_proba(X + 0.001)[:, 1]) > 0.95
 
 
 @pytest.mark.filterwarnings("ignore:Possible leak")
