@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._utils.arrays import Floats, Ints
+from ._utils.plugins import naming_failures
 from ._utils.threads import one_thread_each
 from .catalog import FAMILIES
 from .cv.crossfit import Blocks, cross_fit, narrow
@@ -188,9 +189,22 @@ def _run_families(
         families.append((unique_name(getattr(family, "__name__", "custom"), names), family))
     for name, family in families:
         sources: set[str] = set()
-        for item in family(data, memory):
+        items = family(data, memory) if name in FAMILIES else _custom(name, family, data, memory)
+        for item in items:
             source = unique_name(item.name, sources) if isinstance(item, Column | Evidence) else ""
             yield (name, source), item
+
+
+def _custom(
+    name: str, family: Family, data: Dataset, memory: Memory
+) -> Iterator[Column | Evidence | Notice | Finding]:
+    with naming_failures(f"The feature family {name!r}"):
+        for item in family(data, memory):
+            if not isinstance(item, Column | Evidence | Notice | Finding):
+                raise InputError(
+                    f"The feature family {name!r} gave a {type(item).__name__}. Yield `Column`s."
+                )
+            yield item
 
 
 def _checked(column: Column, rows: int) -> Floats:

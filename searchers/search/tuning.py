@@ -6,6 +6,7 @@ import time
 import numpy as np
 import optuna
 
+from ...features._utils.plugins import naming_failures
 from ...features.errors import InputError, suggest
 from ..learners.catalog import resolve_learners
 from ..prepare.fold_data import FoldData
@@ -33,22 +34,30 @@ def run_trials(data: FoldData, task: SearchTask, settings: SearchSettings) -> Se
     }
     with quiet_optuna():
         study = optuna.create_study(sampler=make_sampler(settings.sampler, seed))
-    evaluations, failures = [], 0
+    evaluations, failures, sampler = [], 0, f"The sampler {type(study.sampler).__name__}"
     for _ in range(task.evaluations):
-        trial = study.ask()
-        subset = _suggest_subset(trial, data, space)
-        name = trial.suggest_categorical("learner", list(learners))
-        params = learners[name].suggest(trial)
+        with naming_failures(sampler):
+            trial = study.ask()
+            subset = _suggest_subset(trial, data, space)
+            name = trial.suggest_categorical("learner", list(learners))
+        with naming_failures(f"{sampler} or `suggest` of the learner {name!r}"):
+            params = learners[name].suggest(trial)
         loss = objectives[subset.summary].by_learner(subset, learners[name], params)
-        if math.isfinite(loss):
-            study.tell(trial, loss)
-            evaluations.append(Evaluation(subset, name, params, loss))
-        else:
-            study.tell(trial, state=optuna.trial.TrialState.FAIL)
-            failures += 1
+        with naming_failures(sampler):
+            if math.isfinite(loss):
+                study.tell(trial, loss)
+                evaluations.append(Evaluation(subset, name, params, loss))
+            else:
+                study.tell(trial, state=optuna.trial.TrialState.FAIL)
+                failures += 1
         if time.monotonic() > deadline:
             break
     trials = study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
+    for done in trials:
+        # Optuna's times are local, and a cluster's worker may be in another zone.
+        assert done.datetime_start and done.datetime_complete
+        done.datetime_start = done.datetime_start.astimezone()
+        done.datetime_complete = done.datetime_complete.astimezone()
     return SearchResult(
         task.number, task.fold, "optuna", task.evaluations, evaluations, failures, [], trials
     )
@@ -63,13 +72,17 @@ def make_sampler(given: object, seed: int) -> optuna.samplers.BaseSampler:
         if name is None:
             raise InputError(f"Unknown sampler {given!r}. {suggest(given, known.values())}")
         given = getattr(optuna.samplers, name)
-    try:
-        sampler: optuna.samplers.BaseSampler = given(seed=seed)  # type: ignore[operator]
-    except TypeError as error:
-        raise InputError(
-            f"The sampler {given!r} cannot be built from a seed alone ({error}). "
-            "Give a function that takes `seed` and returns the sampler."
-        ) from error
+    culprit = f"The sampler {getattr(given, '__name__', type(given).__name__)}"
+    cure = "Give a function that takes `seed` and returns the sampler."
+    with naming_failures(culprit):
+        try:
+            sampler = given(seed=seed)  # type: ignore[operator]
+        except TypeError as error:
+            raise InputError(
+                f"{culprit} cannot be built from a seed alone ({error}). {cure}"
+            ) from error
+    if not isinstance(sampler, optuna.samplers.BaseSampler):
+        raise InputError(f"{culprit} returned a {type(sampler).__name__}. {cure}")
     return sampler
 
 
