@@ -193,13 +193,14 @@ class Runner:
                     status=manifest.status.changed(progress=progress.fraction),
                 )
 
+        self.listener.notify(storage.notices())
         model = fit_ensemble(
             problem,
             settings,
             replace(self._budget, progress=report),
             self.workers,
             storage,
-            checkpoints=Checkpoints(folder.path / CHECKPOINTS, True, folder.trust),
+            checkpoints=Checkpoints(folder.writable(CHECKPOINTS), True, folder.trust),
         )
         report_data, totals = self._report_data(model, storage), storage.totals()
         folder.save(MODEL, model)

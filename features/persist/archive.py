@@ -41,6 +41,8 @@ class UntrustedError(InputError):
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has written it whole."""
     partial = path.with_name(f".partial-{path.name}")
+    # What lies there may be a link, through which the block would write to another file.
+    partial.unlink(missing_ok=True)
     try:
         yield partial
         with partial.open("rb+") as file:

@@ -24,8 +24,9 @@ from ..model.predictor import Member
 from ..pipeline import fit_ensemble
 from ..prepare.problem import Problem, build_problem
 from ..runtime.budget import Budget, parse_duration
+from ..runtime.urls import sqlite_url
 from ..runtime.workers import Workers
-from ..search.storage import SearchStorage
+from ..search.storage import SearchStorage, evaluations_frame
 from ..settings import Settings
 from .sensitivity import Sensitivity, draw_rows
 
@@ -104,7 +105,7 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
             SearchStorage(self._url(), self.study_name_ or "covey", create=True)
         ) as storage:
             self.model_ = fit_ensemble(problem, settings, budget, workers, storage)
-            self._evaluations = storage.frame(problem.names)
+            self._results = storage.results(problem.width)
         self._sensitivity = Sensitivity(self.model_, self.layout_, self._events, rows, self._jobs)
         self._after_fit(y)
         self.notices_ = [notice.text for notice in self.model_.notices]
@@ -163,7 +164,7 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
     @property
     def evaluations_(self) -> pd.DataFrame:
         """One row for each subset that the search scored. Its losses are optimistic."""
-        return self._evaluations.to_pandas()
+        return evaluations_frame(self._results, self.model_.names).to_pandas()
 
     def _after_fit(self, y: Array) -> None:
         """Set the attributes that belong to one kind of task."""
@@ -206,11 +207,11 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         if self.storage is None:
             return None
         given = str(self.storage)
-        return given if "://" in given else f"sqlite:///{Path(given).expanduser()}"
+        return given if "://" in given else sqlite_url(Path(given).expanduser())
 
 
 def _study_name(problem: Problem, settings: Settings) -> str:
     """A digest of all that the search reads, so that other data or settings never mix in."""
-    search = re.sub(r" at 0x\w+", "", repr(settings.search))
+    search = re.sub(r" at 0x\w+", "", repr((settings.search, settings.validation.metric)))
     parts = problem.names, problem.matrix, problem.target, problem.folds, search
     return f"covey-{joblib.hash(parts, 'sha1')[:20]}"

@@ -3,7 +3,8 @@
 import math
 import pkgutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import count
 
 from ..prepare.fold_data import FoldData
@@ -40,7 +41,7 @@ def run_search(run: Run, folds: dict[int, FoldData], storage: SearchStorage) -> 
     planned = {result.number: result.planned for result in storage.results(problem.width)}
     tasks, spent = _tasks(run, spaces, total, planned), sum(planned.values())
     for result in run.workers.spread(_run_task, Shared(folds, settings), tasks):
-        storage.add(result, problem.names)
+        storage.add(result, problem.names, max(settings.sizes))
         spent += result.planned
         best = next((best["loss"] for best in storage.totals().best), None)
         budget.report("searching", spent / total, best)
@@ -48,8 +49,9 @@ def run_search(run: Run, folds: dict[int, FoldData], storage: SearchStorage) -> 
 
 def _run_task(shared: Shared, task: SearchTask) -> SearchResult:
     searcher = pkgutil.resolve_name(f"{__package__}.{SEARCHERS[task.searcher]}")
+    started = datetime.now(UTC)
     result: SearchResult = searcher(shared.folds[task.fold], task, shared.settings)
-    return result
+    return replace(result, period=(started, datetime.now(UTC)))
 
 
 def _tasks(

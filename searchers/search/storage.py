@@ -1,7 +1,6 @@
 """The record of a search, in Optuna storage: one finished trial for each task."""
 
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,24 +10,21 @@ from typing import TYPE_CHECKING, Any
 import optuna
 from optuna.distributions import CategoricalDistribution, IntDistribution
 from optuna.trial import FrozenTrial, TrialState
-from sqlalchemy.exc import SQLAlchemyError
 
+from ...features.notices import Notice
 from ...features.persist.migrations import upgrade_subset
-from ..runtime.errors import StorageError
 from ..settings import SEARCHERS
 from ..subset import Subset
+from .database import explaining_failures, open_database
 from .tasks import Evaluation, SearchResult
-from .trial_tables import append_trials, system_attributes
+from .trial_tables import append_trials, count_waiting, system_attributes
 
 if TYPE_CHECKING:
     import polars as pl
 
 BEST_KEPT = 10
-_DISTRIBUTIONS: dict[str, optuna.distributions.BaseDistribution] = {
-    "searcher": CategoricalDistribution(list(SEARCHERS)),
-    "size": IntDistribution(1, 1000),
-    "summary": CategoricalDistribution([False, True]),
-}
+#: The range of folds that Optuna is told of. Its importances give each of these a cell of its own.
+_FOLDS = 20
 _COLUMNS: dict[str, Any] = {
     "unit": int,
     "fold": int,
@@ -41,9 +37,12 @@ _COLUMNS: dict[str, Any] = {
     "loss": float,
 }
 _ABOUT = (
-    "Each trial is one annealing chain or one private Optuna study. Its value is the squared "
-    "error of its best subset as a share of that of predicting the mean, and is optimistic."
+    "Each trial is one annealing chain or one private Optuna study, on one fold. Its value is the "
+    "loss of its best subset as a share of that of predicting a constant, and is optimistic. "
+    "covey does not run enqueued trials."
 )
+#: What Optuna's plots call a trial's value.
+_VALUE_NAME = "search loss (optimistic)"
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,8 @@ class Totals:
 @contextmanager
 def quiet_optuna() -> Iterator[None]:
     """Drop Optuna's line about each new study, and leave the user's logging as it was."""
-    loggers = [
-        logging.getLogger(f"optuna.storages.{name}") for name in ("_in_memory", "_rdb.storage")
-    ]
+    modules = ("storages._in_memory", "storages._rdb.storage", "study.study")
+    loggers = [logging.getLogger(f"optuna.{module}") for module in modules]
 
     def keep(record: logging.LogRecord) -> bool:
         return record.levelno > logging.INFO
@@ -80,37 +78,35 @@ def quiet_optuna() -> Iterator[None]:
 
 
 class SearchStorage:
-    """Only the coordinator writes. With no `url`, the record lives in memory."""
+    """Only the coordinator writes. With no `url`, the record lives in memory.
+
+    Without `create`, the study must exist, and opening it writes nothing.
+    """
 
     def __init__(self, url: str | None, name: str, create: bool = False) -> None:
         self.url, self.name = url, name
         self._totals: Totals | None = None
         self._results: dict[int, SearchResult] | None = None if url else {}
-        with self._guard():
-            self.storage = (
-                optuna.storages.RDBStorage(url) if url else optuna.storages.InMemoryStorage()
-            )
-            if not create and name not in optuna.get_all_study_names(self.storage):
-                self.close()
-                raise StorageError(
-                    f"{self._where()} holds no study named {name!r}. "
-                    "Give the storage that the study was run with."
-                )
-            self.study = self._open(name)
-            if create and not self.study.user_attrs:
-                self.study.set_user_attr("about", _ABOUT)
+        self.storage = (
+            open_database(url, None if create else name)
+            if url
+            else optuna.storages.InMemoryStorage()
+        )
+        with explaining_failures(url):
+            self.study = self._open(name, create)
 
-    def add(self, result: SearchResult, names: Sequence[str]) -> None:
+    def add(self, result: SearchResult, names: Sequence[str], largest: int = 1) -> None:
         """Store a result, whole or not at all.
 
         Optuna's own trials go to a companion study, for Optuna's plots and importances.
+        `largest` is the greatest size of subset that the search tries.
         """
-        trial, totals = _as_trial(result, names, self.totals())
+        trial, totals = _as_trial(result, names, largest, self.totals())
         for own, evaluation in zip(result.trials, result.evaluations, strict=False):
             features = evaluation.subset.named(names)
             own.user_attrs = {"unit": result.number, "fold": result.fold, "features": features}
             own.system_attrs = {}
-        with self._guard():
+        with explaining_failures(self.url):
             batches = {self._companion: result.trials} if result.trials else {}
             self._append({**batches, self.study: [trial]})
         self._totals = totals
@@ -131,16 +127,19 @@ class SearchStorage:
         return self._totals or Totals()
 
     def frame(self, names: Sequence[str]) -> "pl.DataFrame":
-        """One row for each evaluation. `accepted` marks the steps that a chain took."""
-        import polars as pl
+        return evaluations_frame(self.results(len(names) - 1), names)
 
-        rows = []
-        for result in self.results(len(names) - 1):
-            about, path = (result.number, result.fold, result.searcher), set(result.path)
-            for step, (subset, learner, _, loss) in enumerate(result.evaluations):
-                features = subset.named(names)
-                rows.append((*about, step, step in path, learner, subset.size, features, loss))
-        return pl.DataFrame(rows, _COLUMNS, orient="row")
+    def notices(self) -> list[Notice]:
+        """Tell of trials that were enqueued through Optuna."""
+        if not isinstance(self.storage, optuna.storages.RDBStorage):
+            return []
+        with explaining_failures(self.url):
+            waiting = count_waiting(self.storage.engine, [self.name, f"{self.name}-trials"])
+        text = (
+            f"Optuna's study holds {waiting:,} waiting trials, which covey does not run: the study "
+            "is a record of the search. Steer the search with the `search` settings."
+        )
+        return [Notice(text)] if waiting else []
 
     def close(self) -> None:
         if isinstance(self.storage, optuna.storages.RDBStorage):
@@ -148,7 +147,7 @@ class SearchStorage:
 
     @cached_property
     def _companion(self) -> optuna.Study:
-        return self._open(f"{self.name}-trials")
+        return self._open(f"{self.name}-trials", create=True)
 
     def _append(self, batches: dict[optuna.Study, list[FrozenTrial]]) -> None:
         if isinstance(self.storage, optuna.storages.RDBStorage):
@@ -162,41 +161,39 @@ class SearchStorage:
         """What earlier runs stored, the newest first. Memory has seen no earlier run."""
         if not isinstance(self.storage, optuna.storages.RDBStorage):
             return []
-        with self._guard():
+        with explaining_failures(self.url):
             return system_attributes(self.storage.engine, self.study._study_id, key, most)
 
-    def _open(self, name: str) -> optuna.Study:
-        sampler = optuna.samplers.RandomSampler()
-        if name in optuna.get_all_study_names(self.storage):
-            return optuna.load_study(study_name=name, storage=self.storage, sampler=sampler)
+    def _open(self, name: str, create: bool) -> optuna.Study:
+        storage, sampler = self.storage, optuna.samplers.RandomSampler()
+        if not create:
+            return optuna.load_study(study_name=name, storage=storage, sampler=sampler)
         with quiet_optuna():
-            return optuna.create_study(study_name=name, storage=self.storage, sampler=sampler)
-
-    def _where(self) -> str:
-        return f"The storage {_hide_passwords(self.url or 'in memory')}"
-
-    @contextmanager
-    def _guard(self) -> Iterator[None]:
-        try:
-            yield
-        except ImportError as error:
-            raise StorageError(
-                f"{self._where()} needs a driver. For PostgreSQL, install covey's `postgres` extra."
-            ) from error
-        except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
-            cause = getattr(error.__cause__, "orig", None) or getattr(error, "orig", error)
-            raise StorageError(
-                f"{self._where()} failed: {_hide_passwords(str(cause)).splitlines()[0]}. "
-                "Check the database and the free space; the stored work is kept."
-            ) from None
+            study = optuna.create_study(
+                study_name=name, storage=storage, sampler=sampler, load_if_exists=True
+            )
+        if name == self.name and not study.user_attrs:
+            study.set_user_attr("about", _ABOUT)
+        # `set_metric_names` does the same, with a warning that it is experimental.
+        storage.set_study_system_attr(study._study_id, "study:metric_names", [_VALUE_NAME])
+        return study
 
 
-def _hide_passwords(text: str) -> str:
-    return re.sub(r"(://[^:/\s]*:|^\w+:(?!//)).*(?=@)|(password=)[^&\s]*", r"\1\2***", text)
+def evaluations_frame(results: Sequence[SearchResult], names: Sequence[str]) -> "pl.DataFrame":
+    """One row for each evaluation. `accepted` marks the steps that a chain took."""
+    import polars as pl
+
+    rows = []
+    for result in results:
+        about, path = (result.number, result.fold, result.searcher), set(result.path)
+        for step, (subset, learner, _, loss) in enumerate(result.evaluations):
+            features = subset.named(names)
+            rows.append((*about, step, step in path, learner, subset.size, features, loss))
+    return pl.DataFrame(rows, _COLUMNS, orient="row")
 
 
 def _as_trial(
-    result: SearchResult, names: Sequence[str], totals: Totals
+    result: SearchResult, names: Sequence[str], largest: int, totals: Totals
 ) -> tuple[FrozenTrial, Totals]:
     """Show a result by its best subset. Running totals let `totals` read the last trial alone."""
     best, shown = result.best(), {"evaluations": len(result.evaluations), "fold": result.fold}
@@ -209,12 +206,23 @@ def _as_trial(
             "searcher": result.searcher,
             "size": best.subset.size,
             "summary": best.subset.summary,
+            # Folds differ in how hard they are, which must not be put down to the other parameters.
+            "fold": result.fold,
+        }
+        # Optuna's importances put a range on a coarse grid, so a loose one would hide all effect.
+        ranges: dict[str, optuna.distributions.BaseDistribution] = {
+            "searcher": CategoricalDistribution(list(SEARCHERS)),
+            "size": IntDistribution(1, max(largest, best.subset.size)),
+            "summary": CategoricalDistribution([False, True]),
+            "fold": IntDistribution(0, max(_FOLDS, result.fold)),
         }
         trial = optuna.trial.create_trial(
-            value=best.loss, params=params, distributions=_DISTRIBUTIONS, user_attrs=shown | leader
+            value=best.loss, params=params, distributions=ranges, user_attrs=shown | leader
         )
         totals = totals.adding(result, {**leader, "loss": best.loss, "fold": result.fold})
-    record = {key: value for key, value in vars(result).items() if key != "trials"}
+    if result.period:
+        trial.datetime_start, trial.datetime_complete = result.period
+    record = {key: value for key, value in vars(result).items() if key not in ("trials", "period")}
     trial.system_attrs = {"covey:unit": record, "covey:totals": vars(totals)}
     return trial, totals
 

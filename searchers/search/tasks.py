@@ -1,6 +1,7 @@
 """A task of the search: one annealing chain or one private Optuna study, on one fold."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from ..subset import Subset
@@ -42,6 +43,7 @@ class SearchResult:
         planned: The evaluations that it took from the budget.
         path: The evaluations that a chain moved to.
         trials: Optuna's own trials, which are published and not read back.
+        period: When it started and ended, which is likewise only published.
     """
 
     number: int
@@ -52,6 +54,7 @@ class SearchResult:
     failures: int
     path: list[int] = field(default_factory=list)
     trials: list[Any] = field(default_factory=list)
+    period: tuple[datetime, datetime] | None = field(default=None, compare=False)
 
     def best(self) -> Evaluation | None:
         return min(self.evaluations, key=lambda evaluation: evaluation.loss, default=None)

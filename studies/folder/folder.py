@@ -15,8 +15,9 @@ from pydantic import BaseModel
 
 from ...features.errors import InputError
 from ...searchers.runtime.errors import StorageError
+from ...searchers.runtime.urls import sqlite_url
 from .status import Status
-from .urls import anchored, sqlite_url
+from .urls import anchored, may_look_in
 
 if TYPE_CHECKING:
     from ...searchers.search.storage import SearchStorage
@@ -37,6 +38,7 @@ FILES = (
 
 #: Seconds that a run waits for the lock, which `status` holds for an instant to test it.
 PATIENCE = 1.0
+SQLITE_SIDE_FILES = ("-journal", "-wal", "-shm")
 SQLITE_DAMAGE = ("malformed", "not a database", "holds no study")
 
 
@@ -79,6 +81,19 @@ class Folder:
 
     def has(self, name: str) -> bool:
         return (self.path / name).exists()
+
+    def writable(self, name: str) -> Path:
+        """The path of something that is written in place, and so must not lead elsewhere.
+
+        Other files are replaced by renaming, which replaces a link and leaves its target alone.
+        """
+        path = self.path / name
+        if path.is_symlink():
+            raise InputError(
+                f"{path} is a link, and covey writes only inside a study folder. "
+                "Remove it, or put a copy of what it points to in its place."
+            )
+        return path
 
     def manifest(self) -> Manifest:
         """Read the manifest afresh, as another process may be running the study."""
@@ -148,9 +163,19 @@ class Folder:
         manifest = self.manifest()
         if manifest.storage is not None:
             given = self.storage or os.environ.get(STORAGE_VARIABLE)
+            if not given and not self.trust:
+                # The manifest may be a stranger's, so its word alone creates nothing.
+                create = False
+                if not may_look_in(manifest.storage, manifest.origin == str(self.path.resolve())):
+                    raise StorageError(
+                        f"{self.path} keeps its search in {manifest.storage}. To connect to that "
+                        f"database, give its URL in --storage or {STORAGE_VARIABLE}."
+                    )
             url = anchored(given or manifest.storage, Path.cwd())
         elif create or self.has(DATABASE):
-            url = sqlite_url(self.path / DATABASE)
+            for suffix in SQLITE_SIDE_FILES:
+                self.writable(DATABASE + suffix)
+            url = sqlite_url(self.writable(DATABASE))
         else:
             raise self.damaged(DATABASE)
         try:
@@ -184,7 +209,7 @@ class Folder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder for one run. The system frees the lock when the process dies."""
-        lock = FileLock(self.path / LOCK)
+        lock = FileLock(self.writable(LOCK))
         try:
             lock.acquire(timeout=PATIENCE)
         except Timeout:
@@ -197,7 +222,7 @@ class Folder:
     def _in_use(self) -> bool:
         try:
             # The wait outlasts another `status`, but not a run.
-            with FileLock(self.path / LOCK, timeout=0.03, poll_interval=0.01):
+            with FileLock(self.writable(LOCK), timeout=0.03, poll_interval=0.01):
                 return False
         except Timeout:
             return True
@@ -220,7 +245,7 @@ class Folder:
                 "Continue it with `covey resume`, or choose another --out."
             )
         for taken in (self.path, *(self.path / name for name in FILES if name != LOCK)):
-            if taken.exists() and not (taken == self.path and taken.is_dir()):
+            if os.path.lexists(taken) and not (taken == self.path and taken.is_dir()):
                 raise InputError(f"A study would overwrite {taken}. Choose another --out.")
 
     def create(self, manifest: Manifest, archives: dict[str, Any]) -> None:

@@ -1,24 +1,18 @@
 """Storage URLs: what a study connects to, and what it may write down."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...features.errors import InputError
-
-if TYPE_CHECKING:
-    from sqlalchemy import URL
+from ...searchers.runtime.urls import parse_url, sqlite_url
 
 SECRETS = ("passw", "pwd", "secret", "token")
-
-
-def sqlite_url(file: Path) -> str:
-    """Spell a file as a URL, whatever characters its path holds."""
-    return _parse("sqlite://").set(database=str(file.absolute())).render_as_string()
+#: Options of a server's URL that make its driver read or write no file of the URL's choosing.
+HARMLESS_OPTIONS = {"host", "port", "sslmode", "connect_timeout", "application_name"}
 
 
 def anchored(url: str, base: Path) -> str:
     """Make the path of a SQLite file absolute, so that the study finds it from anywhere."""
-    parts = _parse(url)
+    parts = parse_url(url)
     if parts.get_backend_name() != "sqlite":
         return url
     if parts.database in (None, "", ":memory:"):
@@ -27,24 +21,17 @@ def anchored(url: str, base: Path) -> str:
 
 
 def without_password(url: str) -> str:
-    parts = _parse(url)
+    parts = parse_url(url)
     secret = [key for key in parts.query if any(word in key.lower() for word in SECRETS)]
     return parts._replace(password=None).difference_update_query(secret).render_as_string()
 
 
-def _parse(url: str) -> "URL":
-    from sqlalchemy import make_url
-    from sqlalchemy.exc import ArgumentError
+def may_look_in(url: str, made_here: bool) -> bool:
+    """Whether a database that only a manifest names may be searched for the manifest's study.
 
-    # The message leaves the URL out: the password in a malformed one cannot be found and hidden.
-    refusal = InputError(
-        "The storage is not a database URL. Write it as postgresql://user:password@host/database, "
-        "with any @ in the password as %40."
+    A server is sent the user's credentials, so a folder from elsewhere cannot choose one.
+    """
+    parts = parse_url(url)
+    return parts.get_backend_name() == "sqlite" or (
+        made_here and HARMLESS_OPTIONS.issuperset(parts.query)
     )
-    try:
-        parts = make_url(url)
-    except (ArgumentError, ValueError):
-        raise refusal from None
-    if parts.host and "@" in f"{parts.host}{parts.database}":
-        raise refusal
-    return parts
