@@ -17,7 +17,7 @@ from ..searchers.pipeline import fit_ensemble
 from ..searchers.prepare.problem import Problem, build_problem
 from ..searchers.runtime.budget import Budget, Progress
 from ..searchers.runtime.checkpoints import Checkpoints
-from ..searchers.runtime.errors import StorageError
+from ..searchers.runtime.errors import ClusterError, StorageError
 from ..searchers.runtime.workers import Workers
 from ..searchers.search.storage import SearchStorage
 from ..searchers.settings import Settings
@@ -36,7 +36,7 @@ from .folder.folder import (
     Folder,
 )
 from .folder.starting import load_tables, new_manifest, stored_file
-from .folder.status import MemberStatus, NoticeStatus, Status
+from .folder.status import Status
 from .listener import Listener
 from .report import Excerpts, ReportData, gather, take_excerpts
 
@@ -71,8 +71,8 @@ class Runner:
                     del training, test
                     return self._search(problem, settings, storage)
             except Exception as error:
-                # A failing disk or database is no mistake, and a search is never thrown away.
-                mistake = not isinstance(error, OSError | StorageError)
+                # A failing disk or server is no mistake, and a search is never thrown away.
+                mistake = not isinstance(error, OSError | StorageError | ClusterError)
                 if storage is None or (mistake and not storage.totals().best):
                     self.folder.discard()
                 raise
@@ -109,7 +109,7 @@ class Runner:
         problem, model = refit_model(old, training, budget, self.workers)
         kept = self._from_tables(training, test, problem)
         manifest = new_manifest(self.folder, file, training.layout)
-        manifest.status = _finished(manifest.status, model)
+        manifest.status = Status.finished(manifest.status.name, model)
         report_data = gather(model, training.layout, kept[EXCERPTS], [], self.workers.cores)
         self.folder.create(
             manifest, {**kept, PROBLEM: problem, MODEL: model, REPORT_DATA: report_data}
@@ -205,7 +205,7 @@ class Runner:
         report_data, totals = self._report_data(model, storage), storage.totals()
         folder.save(MODEL, model)
         folder.save(REPORT_DATA, report_data)
-        folder.update(status=_finished(manifest.status, model).counting(totals))
+        folder.update(status=Status.finished(manifest.status.name, model).counting(totals))
         return model
 
     def _report_data(self, model: Model, storage: SearchStorage) -> ReportData:
@@ -217,22 +217,3 @@ class Runner:
 def _planned(storage: SearchStorage, problem: Problem) -> int:
     """The part of a budget that is spent, which includes the steps that repeated a subset."""
     return sum(result.planned for result in storage.results(problem.width))
-
-
-def _finished(status: Status, model: Model) -> Status:
-    found = model.assessment
-    return Status(
-        state="finished",
-        name=status.name,
-        progress=1.0,
-        task=model.task,
-        metric=found.metric,
-        estimate=found.estimate,
-        interval=found.interval,
-        threshold=found.threshold if model.task == "binary" else None,
-        baselines=dict(found.baselines),
-        learners=dict(found.learners),
-        bank_size=len(model.bank.features),
-        members=[MemberStatus(learner=m.learner, features=m.features) for m in model.members],
-        notices=[NoticeStatus(text=n.text, prominent=n.prominent) for n in model.notices],
-    )

@@ -1,6 +1,6 @@
 """A study in Python. Each command is one method of `Study`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..features._utils.arrays import Floats
+from ..features._utils.processes import require_working_threads
 from ..features.errors import InputError
 from ..features.notices import Notice
 from ..features.tables.history import History
@@ -26,7 +27,8 @@ from .export.writing import require_writable, write_table
 from .folder.folder import EXCERPTS, HISTORY, LAYOUT, MODEL, REPORT, REPORT_DATA, Folder
 from .folder.starting import find_plugins, first_storage, load_tables, refitted, stored_document
 from .folder.status import Status
-from .listener import Listener
+from .listener import Listener, ProgressListener
+from .notebook import InlineReport, study_overview
 
 if TYPE_CHECKING:
     from .report import ReportData
@@ -56,6 +58,9 @@ class Study:
     def __repr__(self) -> str:
         return f"Study.open({str(self.path)!r})"
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return study_overview(repr(self), self.status()).bundle()
+
     @classmethod
     def launch(
         cls,
@@ -68,15 +73,31 @@ class Study:
         jobs: int | None = None,
         scheduler: str | None = None,
         storage: str | None = None,
+        verbose: bool = False,
         listener: Listener | None = None,
     ) -> "Study":
-        """Run a study file to the end, in the folder `out`. The other arguments override it."""
+        """Run a study file to the end, in the folder `out`. The other arguments override it.
+
+        `verbose` shows a progress bar, where there is no `listener`.
+        """
         file = overridden(_study_file(file), time, evaluations, seed)
         name = Path(file.path or file.contents.data.train).name.partition(".")[0]
         folder = Folder(Path(out or f"{name}.covey"), first_storage(file, storage), trust=True)
         folder.require_vacant()
-        study = cls(folder, jobs, listener)
-        study._model = study._runner(scheduler).launch(file)
+        study = cls(folder, jobs, _listener(listener, verbose))
+        return study._run(lambda runner: runner.launch(file), scheduler)
+
+    @classmethod
+    def from_estimator(cls, model: Any, folder: Place, *, jobs: int | None = None) -> "Study":
+        """Store a fitted estimator as a finished study, with its report.
+
+        It predicts, exports and compares like any other, but has no tables to resume or refit from.
+        """
+        from .adopting import store_estimator
+
+        require_working_threads()
+        study = cls(Folder(Path(folder), trust=True), jobs, None)
+        store_estimator(model, study._folder, study._cores)
         study.report()
         return study
 
@@ -88,13 +109,14 @@ class Study:
         storage: str | None = None,
         trust: bool = False,
         jobs: int | None = None,
+        verbose: bool = False,
         listener: Listener | None = None,
     ) -> "Study":
         """Open a folder. Without `trust`, no code that it holds or names is ever run."""
         opened = Folder(Path(folder), storage, trust)
         opened.manifest()
         find_plugins(opened)
-        return cls(opened, jobs, listener)
+        return cls(opened, jobs, _listener(listener, verbose))
 
     @staticmethod
     def features(
@@ -107,10 +129,12 @@ class Study:
         """The training rows' bank, cross-fitted once and unpruned, with no search or folder."""
         from ..searchers.prepare.problem import bank_of
 
+        require_working_threads()
         contents, listener = _study_file(file).contents, listener or Listener()
         require_writable(out, [*contents.tables(), contents.data.test])
         training, _ = load_tables(contents)
         listener.loaded(training)
+        listener.finished(training.notices)
         names, matrix = bank_of(training, contents.settings(), Workers(jobs).cores)
         columns = (pl.Series(n, v, nan_to_null=True) for n, v in zip(names, matrix.T, strict=True))
         return _deliver(with_ids(training.ids, columns), out, listener)
@@ -126,7 +150,10 @@ class Study:
             if self._folder.has(MODEL) or self._folder.manifest().status.members:
                 self._model = self._folder.load(MODEL, Model)
             else:
-                self._model, self._improvised = self._runner().improvise()
+                try:
+                    self._model, self._improvised = self._runner().improvise()
+                finally:
+                    self._listener.stopped()
                 self._listener.notify([UNFINISHED])
         return self._model
 
@@ -154,10 +181,10 @@ class Study:
         if evaluations is not None and evaluations < 1:
             raise InputError(f"Cannot search {evaluations} evaluations further. Give 1 or more.")
         seconds = None if time is None else parse_duration(time)
-        self._model = self._runner(scheduler).resume(evaluations, seconds, ignore_edits)
-        self._improvised = None
-        self.report()
-        return self
+        self._require_tables("resume")
+        return self._run(
+            lambda runner: runner.resume(evaluations, seconds, ignore_edits), scheduler
+        )
 
     def predict(
         self,
@@ -194,7 +221,7 @@ class Study:
         """Predict the study's test table, or give one of these instead.
 
         Args:
-            oof: The training rows' held-out predictions.
+            oof: The training rows' held-out predictions, and the fold that held each out.
             selected: The features that the ensemble uses, the most important first.
             submission: The test predictions in the header and row order of this sample.
         """
@@ -225,17 +252,20 @@ class Study:
         self._folder.write(REPORT, render_report(model, report_data, self.path.resolve().name))
         return self.path / REPORT
 
+    def show_report(self) -> InlineReport:
+        """Write the report, and return it in a form that a notebook displays."""
+        return InlineReport(self.report())
+
     def refit(
         self, train: Place, out: Place, *, events: Any = (), test: Place | None = None
     ) -> "Study":
         """Keep the subsets and fit them to new tables, as a new study in `out`."""
+        self._require_tables("refit")
         study = Study(Folder(Path(out), trust=self._folder.trust), self._jobs, self._listener)
         study._folder.require_vacant()
         file = refitted(self._folder, self.model, train, listed(events), test)
         evaluations = self._folder.manifest().status.evaluations
-        study._model = study._runner().refit(self.model, file, evaluations)
-        study.report()
-        return study
+        return study._run(lambda runner: runner.refit(self.model, file, evaluations))
 
     def compare(self, other: "Study") -> Difference:
         """The other study's held-out score less this one's, by this one's metric."""
@@ -250,13 +280,32 @@ class Study:
     def _history(self) -> History:
         return self._folder.load(HISTORY, History)
 
+    def _run(self, work: Callable[["Runner"], Model], scheduler: str | None = None) -> "Study":
+        """Make a model, write its report and tell of its notices."""
+        try:
+            self._model, self._improvised = work(self._runner(scheduler)), None
+            self.report()
+            self._listener.finished(self._model.notices)
+        finally:
+            self._listener.stopped()
+        return self
+
+    def _require_tables(self, action: str) -> None:
+        if self._folder.manifest().from_estimator:
+            raise InputError(
+                f"{self.path} was stored from an estimator, so it has no training tables and "
+                f"cannot {action}. Fit the estimator again, and store that."
+            )
+
     def _runner(self, scheduler: str | None = None) -> "Runner":
+        require_working_threads()
         started = self._listener.started()
         from .runner import Runner  # Predicting needs none of the search's libraries.
 
         return Runner(self._folder, Workers(self._jobs, scheduler), self._listener, started)
 
     def _read(self, table: Any, events: Sequence[Any]) -> NewRows:
+        require_working_threads()
         rows = self._history.load(self.layout, table, events)
         self._listener.notify(rows.notices)
         return rows
@@ -270,11 +319,15 @@ class Study:
             yield matrix
             if (done := done + len(matrix)) < rows.data.rows:
                 self._listener.progress("predicting", done / rows.data.rows)
+        self._listener.stopped()
 
     def _held_out(self, label: bool) -> pl.DataFrame:
         from .report import Excerpts
 
         columns = score_columns(self.model, self.model.assessment.held_out, label)
+        folds = self.model.assessment.folds
+        numbers = pl.Series("fold", folds.blocks.numbers, pl.Int64)
+        columns.append(numbers.set(~numbers.is_in(folds.held_out), None))
         return with_ids(self._folder.load(EXCERPTS, Excerpts).ids, columns)
 
     def _test_table(self) -> str:
@@ -289,6 +342,10 @@ class Study:
             tables = map(self._folder.locate, self._folder.manifest().digests)
             test = stored_document(self._folder)["data"].get("test")
             require_writable(out, [*inputs, *tables, test])
+
+
+def _listener(given: Listener | None, verbose: bool) -> Listener:
+    return given or (ProgressListener() if verbose else Listener())
 
 
 def _study_file(file: Place | StudyFile) -> StudyFile:

@@ -40,8 +40,8 @@ LAYERS = {
     "studies": [
         "config listener demo_data",
         "folder export",
-        "report demo",
-        "runner",
+        "report demo notebook",
+        "runner adopting",
         "study",
         "cli",
     ],

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from threadpoolctl import threadpool_limits
 
+from .processes import keeping_start_method, require_working_threads
+
 
 @contextmanager
 def one_thread_each() -> Iterator[None]:
@@ -12,5 +14,6 @@ def one_thread_each() -> Iterator[None]:
     # SciPy brings a BLAS of its own, which must be loaded before it can be limited.
     import scipy.linalg  # noqa: F401
 
-    with threadpool_limits(1):
+    require_working_threads()
+    with threadpool_limits(1), keeping_start_method():
         yield

@@ -16,6 +16,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from .._utils.arrays import Array
+from .._utils.processes import require_working_threads
 from ..errors import InputError
 from .migrations import PUBLIC_MODULES, RENAMED_CLASSES, upgrade_object
 from .names import STORED_CLASSES, stored_class, stored_name
@@ -68,6 +69,7 @@ def save(value: Any, path: Path) -> None:
 
 def load(path: Path, trust: bool = False) -> Any:
     """Load what `save` wrote. Without `trust`, no code in the file runs."""
+    require_working_threads()
     try:
         with np.load(path, allow_pickle=False) as file:
             pools = dict(file)

@@ -1,5 +1,8 @@
 """A pretrained sentence encoder in ONNX form, from the Hugging Face hub or a folder."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
@@ -10,6 +13,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from .._utils.arrays import Floats, Ints, unit_length
+from .._utils.processes import keeping_start_method
 from ..errors import InputError
 
 MAX_TOKENS = 256
@@ -39,12 +43,13 @@ class SentenceEncoder:
             location, revision = str(Path(name).resolve()), None
         else:
             location, revision = name, _download(name, None).name
-        return cls(location, revision, _load(location, revision).embed([_PROBE], 1)[0])
+        with _explaining_failures(name):
+            return cls(location, revision, _load(location, revision).embed([_PROBE], 1)[0])
 
     def embed(self, texts: list[str], jobs: int) -> Floats:
         """Return each text's mean token vector, at unit length."""
-        model = _load(self.location, self.revision)
-        vectors = model.embed([_PROBE, *texts], jobs)
+        with _explaining_failures(self.location):
+            vectors = _load(self.location, self.revision).embed([_PROBE, *texts], jobs)
         if vectors[0].shape != self.probe.shape or vectors[0] @ self.probe < 0.999:
             raise InputError(
                 f"The sentence encoder in {self.location} is not the one that the study was run "
@@ -58,6 +63,7 @@ class _Model:
     tokenizer: Any
     session: Any
 
+    @keeping_start_method()
     def embed(self, texts: list[str], jobs: int) -> Floats:
         """Batch texts of one length, so that none is padded and each is computed as if alone."""
         tokens = [self.tokenizer.encode(text).ids or [0] for text in texts]
@@ -85,6 +91,20 @@ class _Model:
         return unit_length(vectors)
 
 
+@contextmanager
+def _explaining_failures(name: str) -> Iterator[None]:
+    """ONNX Runtime and the tokenizers raise errors with no common base but `Exception`."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"The sentence encoder {name} cannot be run ({type(error).__name__}: {error}). Give "
+            "`features.embeddings` a text model in ONNX form, such as Xenova/all-MiniLM-L6-v2."
+        ) from error
+
+
 def _require_extra() -> None:
     for module in ("onnxruntime", "tokenizers", "huggingface_hub"):
         if find_spec(module) is None:
@@ -100,7 +120,8 @@ def _download(name: str, revision: str | None) -> Path:
     try:
         wanted = [*_MODEL_FILES, "tokenizer.json"]
         return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
-    except (OSError, ValueError) as error:
+    # The hub passes on the errors of whichever HTTP library its version uses.
+    except Exception as error:
         raise InputError(
             f"`features.embeddings` names {name!r}, which is no folder and could not be fetched "
             f"from the hub ({type(error).__name__}). Check the name and the connection."
@@ -111,7 +132,6 @@ def _download(name: str, revision: str | None) -> Path:
 def _load(location: str, revision: str | None) -> _Model:
     _require_extra()
     import onnxruntime
-    from tokenizers import Tokenizer, Truncation
 
     folder = Path(location) if revision is None else _download(location, revision)
     models = [folder / name for name in _MODEL_FILES if (folder / name).is_file()]
@@ -120,11 +140,18 @@ def _load(location: str, revision: str | None) -> _Model:
             f"{location} lacks tokenizer.json, or both {' and '.join(_MODEL_FILES)}. Give "
             "`features.embeddings` a model in ONNX form, such as Xenova/all-MiniLM-L6-v2."
         )
-    tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
-    tokenizer.padding = None
-    tokenizer.truncation = Truncation(MAX_TOKENS)
     options = onnxruntime.SessionOptions()
     # Batches run side by side instead, which keeps the result the same for any `jobs`.
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(models[0], options, ["CPUExecutionProvider"])
-    return _Model(tokenizer.compile(), session)
+    return _Model(_read_tokenizer(folder / "tokenizer.json"), session)
+
+
+def _read_tokenizer(file: Path) -> Any:
+    """Serve tokenizers 1 and 0, which `transformers` requires. They share the file, not the API."""
+    from tokenizers import Tokenizer
+
+    cut = {"max_length": MAX_TOKENS, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
+    settings = json.loads(file.read_bytes()) | {"padding": None, "truncation": cut}
+    tokenizer = Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

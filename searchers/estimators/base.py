@@ -1,9 +1,9 @@
 """What the classifier and the regressor share: parameters, fitting and the fitted attributes."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -16,14 +16,18 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from ...features._utils.arrays import Array, Floats, Mask
+from ...features._utils.arrays import Array, Floats, Ints, Mask
+from ...features._utils.processes import keeping_start_method, require_working_threads
 from ...features.errors import InputError
 from ...features.estimating import TableEstimator, checked
+from ...features.notices import Notice
 from ...features.tables.frames import to_frame
 from ..model.predictor import Member
 from ..pipeline import fit_ensemble
 from ..prepare.problem import Problem, build_problem
 from ..runtime.budget import Budget, parse_duration
+from ..runtime.display import Overview, score_facts, warn_of
+from ..runtime.progress import Bar
 from ..runtime.urls import sqlite_url
 from ..runtime.workers import Workers
 from ..search.storage import SearchStorage, evaluations_frame
@@ -32,6 +36,7 @@ from .sensitivity import Sensitivity, draw_rows
 
 #: The selected columns are the fewest that hold this share of the importance.
 SELECTED_SHARE = 0.99
+LISTED_FEATURES = 5
 #: The study file's table and key for each parameter that is a setting.
 SETTINGS = {
     "sizes": ("search", "sizes"),
@@ -71,7 +76,9 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
     validation: Mapping[str, Any] | None = None
     search: Mapping[str, Any] | None = None
     ensemble: Mapping[str, Any] | None = None
+    verbose: int = False
 
+    @keeping_start_method()
     def fit(
         self,
         X: Any,
@@ -90,13 +97,31 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
                 Any may be a dict such as `{"table": bids, "key": "bidder_id", "time": "time"}`.
             lookups: Many-to-one tables, in the same forms.
         """
-        budget, workers = self._budget(), Workers(self._jobs)
+        require_working_threads()
+        budget = self._budget()
+        with ExitStack() as stack:
+            if self.verbose:
+                bar = Bar()
+                stack.callback(bar.stop)
+                bar.show("building the bank", 0)
+                budget = replace(budget, progress=lambda now: bar.show(*now))
+            unsaid = self._fit(X, y, sample_weight, groups, events, lookups, budget)
+            if self.verbose:
+                bar.finish()
+        warn_of(unsaid)
+        return self
+
+    def _fit(
+        self, X: Any, y: Any, weights: Any, groups: Any, events: Any, lookups: Any, budget: Budget
+    ) -> list[Notice]:
+        """Return the notices that are still to be warned of."""
+        workers = Workers(self._jobs)
         X, y, groups = self._check_training(X, y, groups)
         splits = self._splits(X, y, groups)
         settings = self._settings(with_folds=splits is None)
         reserved, clock = settings.validation.columns(), settings.validation.time
         training = self._load_training(
-            X, y, sample_weight, events, lookups, reserved=reserved, clock=clock
+            X, y, weights, events, lookups, reserved=reserved, clock=clock
         )
         rows = draw_rows(to_frame(X), training.layout)
         problem = build_problem(training, settings, budget, workers, groups=groups, splits=splits)
@@ -105,11 +130,15 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
             SearchStorage(self._url(), self.study_name_ or "covey", create=True)
         ) as storage:
             self.model_ = fit_ensemble(problem, settings, budget, workers, storage)
-            self._results = storage.results(problem.width)
+            self._results, self._totals = storage.results(problem.width), storage.totals()
+            ignored = storage.notices()
+        self._ids = training.ids
         self._sensitivity = Sensitivity(self.model_, self.layout_, self._events, rows, self._jobs)
         self._after_fit(y)
-        self.notices_ = [notice.text for notice in self.model_.notices]
-        return self
+        self.notices_ = [notice.text for notice in (*self.model_.notices, *ignored)]
+        # Those about the tables were warned of as the tables were read.
+        prominent = [n for n in self.model_.notices if n.prominent and n not in training.notices]
+        return prominent + ignored
 
     def explain(self, X: Any, count: int = 3, events: Any = None) -> list[list[tuple[str, float]]]:
         """For each row, the `count` features that moved its score most, and by how much."""
@@ -151,6 +180,12 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         return self._shaped(self.model_.assessment.held_out)
 
     @property
+    def folds_(self) -> Ints:
+        """The fold that held each training row out, or -1 for a row that none did."""
+        folds = self.model_.assessment.folds
+        return np.where(np.isin(folds.blocks.numbers, folds.held_out), folds.blocks.numbers, -1)
+
+    @property
     def features_(self) -> pd.DataFrame:
         """The bank's features that the ensemble reads, the most important first."""
         return self.model_.ranked_features().to_pandas()
@@ -165,6 +200,28 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
     def evaluations_(self) -> pd.DataFrame:
         """One row for each subset that the search scored. Its losses are optimistic."""
         return evaluations_frame(self._results, self.model_.names).to_pandas()
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        return self._overview().html if self.__sklearn_is_fitted__() else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        if self.__sklearn_is_fitted__():
+            return self._overview().bundle()
+        return super()._repr_mimebundle_(**options)
+
+    def _overview(self) -> Overview:
+        model, found = self.model_, self.model_.assessment
+        facts = score_facts(found.metric, found.estimate, found.interval, found.baselines) | {
+            "Members": f"{len(model.members)}, from {len(model.bank.names):,} features in the bank",
+            "Evaluations": f"{self._totals.evaluations:,}",
+            "Leading features": ", ".join(model.ranked_features()["feature"][:LISTED_FEATURES]),
+        }
+        return Overview(repr(self), facts, [n.text for n in model.notices if n.prominent])
+
+    def _check_rows(self, X: Any) -> Any:
+        require_working_threads()
+        return super()._check_rows(X)
 
     def _after_fit(self, y: Array) -> None:
         """Set the attributes that belong to one kind of task."""

@@ -31,7 +31,8 @@ class SubsetEnsembleClassifier(ClassifierMixin, SubsetEnsemble):  # type: ignore
         cv: A number of folds, a splitter, its splits, or the column that gives each row's fold.
         storage: A database URL or a SQLite file. Fitting the same data again resumes from it.
         n_jobs: As in joblib. It never changes the model.
-        random_state: With no `time`, a seed gives the same model to the bit.
+        random_state: With no `time`, a seed gives the same model on one kind of processor.
+        verbose: Show a progress bar, in a terminal or a notebook.
         searchers: "annealing", "optuna" or both.
         replacement: Whether a subset may hold a feature twice.
         summaries: Whether a subset may hold a blend of whole-bank models in one slot.

@@ -1,5 +1,9 @@
-"""The error for a storage that fails."""
+"""The errors for a database or a cluster that fails. The work that is stored stays intact."""
 
 
 class StorageError(RuntimeError):
-    """The storage cannot be reached, read or written. What it holds is intact."""
+    """The storage cannot be reached, read or written."""
+
+
+class ClusterError(RuntimeError):
+    """A Dask cluster has no workers, or was lost."""

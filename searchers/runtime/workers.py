@@ -1,14 +1,20 @@
 """Where work runs: on threads, since the kernels hold no GIL, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
+from ...features._utils.processes import keeping_start_method
 from ...features.errors import InputError
+from .errors import ClusterError
 
 Result = TypeVar("Result")
+
+#: Seconds to wait for a scheduler to answer, and then for its first worker.
+PATIENCE = 10
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,9 @@ class Workers:
 
     def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
         """Yield results in order, from this machine. Items are drawn as cores come free."""
-        parallel = self._parallel(self.cores, "threading", "generator")
-        yield from parallel(delayed(function)(item) for item in items)
+        with keeping_start_method():
+            parallel = self._parallel(self.cores, "threading", "generator")
+            yield from parallel(delayed(function)(item) for item in items)
 
     def spread(
         self, function: Callable[[Any, Any], Result], shared: Any, items: Iterable[Any]
@@ -36,8 +43,20 @@ class Workers:
         if self.scheduler is None:
             yield from self._parallel(self.cores, "threading", "generator_unordered")(calls)
             return
-        with self._connect() as client, parallel_config("dask", client=client, scatter=[shared]):
-            yield from self._parallel(-1, None, "generator_unordered", "2*n_jobs")(calls)
+        with self._connect() as client:
+            try:
+                client.wait_for_workers(1, timeout=PATIENCE)
+                with parallel_config("dask", client=client, scatter=[shared]):
+                    yield from self._parallel(-1, None, "generator_unordered", "2*n_jobs")(calls)
+            except TimeoutError as error:
+                raise ClusterError(
+                    f"The Dask scheduler at {self.scheduler} has no workers. "
+                    f"Start one with `dask worker {self.scheduler}`."
+                ) from error
+            except (OSError, CancelledError) as error:
+                raise ClusterError(
+                    f"The Dask cluster at {self.scheduler} failed ({error}). Check its scheduler."
+                ) from error
 
     @staticmethod
     def _parallel(jobs: int, backend: str | None, mode: str, ahead: str = "n_jobs") -> Any:
@@ -47,7 +66,7 @@ class Workers:
         try:
             from distributed import Client
 
-            return Client(self.scheduler, set_as_default=False, timeout=10)
+            return Client(self.scheduler, set_as_default=False, timeout=PATIENCE)
         except ImportError as error:
             raise InputError("--scheduler needs Dask. Install covey's `dask` extra.") from error
         except (OSError, ValueError) as error:

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from ...features.errors import InputError
-from ...searchers.runtime.errors import StorageError
+from ...searchers.runtime.display import PlainConsole
+from ...searchers.runtime.errors import ClusterError, StorageError
+from ...searchers.runtime.progress import Bar
 from ..folder.folder import MANIFEST, REPORT
 from ..folder.status import NoticeStatus, Status
 from ..listener import Listener
 from . import terminal
 from .interrupts import on_interrupt
-from .progress import Bar
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,7 +35,7 @@ class CommandConsole(Listener):
 
     def __init__(self, start: float, scheduler: str | None) -> None:
         self.start, self.scheduler = start, scheduler
-        self.out, self.errors = terminal.plain_console(), terminal.plain_console(stderr=True)
+        self.out, self.errors = PlainConsole(), PlainConsole(stderr=True)
         self.bar = Bar(self.errors)
         self.told: set[str] = set()
         self.folder: Path | None = None
@@ -54,6 +55,9 @@ class CommandConsole(Listener):
 
     def progress(self, stage: str, fraction: float, best: float | None = None) -> None:
         self.bar.show(stage, fraction, best)
+
+    def finished(self, notices: Iterable["Notice"]) -> None:
+        """The notices wait for `conclude`, which shows them below the estimate."""
 
     def notify(self, notices: Iterable["Notice | NoticeStatus"]) -> None:
         """Show each notice once, but a prominent one whenever it comes."""
@@ -124,7 +128,7 @@ def command(
         except KeyboardInterrupt:
             # Polars raises this by itself.
             console.stop()
-        except StorageError as error:
+        except (ClusterError, StorageError) as error:
             resumes = console.way_on()
             console.fail(f"Error: {error}{resumes}", FAILED if resumes else MISTAKE)
         except InputError as error:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from rich.console import Console
 from rich.table import Table
+
+from ...searchers.runtime.display import format_interval, format_number, score_facts
 
 if TYPE_CHECKING:
     from ...features.tables.layout import ColumnNote
@@ -12,10 +13,6 @@ if TYPE_CHECKING:
     from ..folder.status import Status
 
 LISTED_COLUMNS, LISTED_SUBSETS = 8, 3
-
-
-def plain_console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def columns_table(notes: Iterable["ColumnNote"]) -> Table:
@@ -31,9 +28,8 @@ def summary_lines(status: "Status") -> list[str]:
     """The estimate with its baselines, and the work behind it."""
     lines = []
     if status.estimate is not None:
-        interval = f" ({_interval(status.interval)})" if status.interval else ""
-        lines.append(f"Held-out {status.metric}: {_number(status.estimate)}{interval}")
-        lines += [f"  {name}: {_number(score)}" for name, score in status.baselines.items()]
+        facts = score_facts(status.metric, status.estimate, status.interval, status.baselines)
+        lines += [f"{name}: {value}" for name, value in facts.items()]
     counts = [f"{status.evaluations:,} evaluations"]
     if status.failures:
         counts.append(f"{status.failures:,} failed")
@@ -47,9 +43,11 @@ def summary_lines(status: "Status") -> list[str]:
 def status_tables(status: "Status") -> list[Table]:
     """The learners side by side, and the search's best subsets."""
     used = [member.learner for member in status.members]
-    learners = [(name, str(used.count(name)), _number(s)) for name, s in status.learners.items()]
+    learners = [
+        (name, str(used.count(name)), format_number(s)) for name, s in status.learners.items()
+    ]
     best = [
-        (_number(subset["loss"]), subset["learner"], ", ".join(subset["features"]))
+        (format_number(subset["loss"]), subset["learner"], ", ".join(subset["features"]))
         for subset in status.best[:LISTED_SUBSETS]
     ]
     tables = [
@@ -64,9 +62,10 @@ def comparison_lines(first: str, second: str, found: "Difference") -> list[str]:
     verdict = "could be chance" if low <= 0 <= high else "is unlikely to be chance"
     return [
         f"Held-out {found.metric}, on the same rows",
-        f"  {first}: {_number(found.first)}",
-        f"  {second}: {_number(found.second)}",
-        f"Difference, second less first: {_number(found.difference)} ({_interval((low, high))})",
+        f"  {first}: {format_number(found.first)}",
+        f"  {second}: {format_number(found.second)}",
+        f"Difference, second less first: {format_number(found.difference)} "
+        f"({format_interval((low, high))})",
         f"The difference {verdict}.",
     ]
 
@@ -83,13 +82,3 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 def _some(names: list[str]) -> str:
     more = len(names) - LISTED_COLUMNS
     return ", ".join(names[:LISTED_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def _interval(ends: tuple[float | None, float | None]) -> str:
-    return f"95% interval {_number(ends[0])} to {_number(ends[1])}"
-
-
-def _number(value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"

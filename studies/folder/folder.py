@@ -59,6 +59,7 @@ class Manifest(BaseModel):
         sources: The settings, as TOML, that each of the user's study files held at the start.
         digests: The SHA-256 of each table that was trained on.
         storage: The URL of the search's record, less its password; None for `optuna.db`.
+        from_estimator: The study was fitted in Python, and has no tables to go back to.
     """
 
     format: int = FORMAT
@@ -69,6 +70,7 @@ class Manifest(BaseModel):
     storage: str | None
     budget: Allowance
     status: Status
+    from_estimator: bool = False
 
 
 class Folder:

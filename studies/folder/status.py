@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel
 
 if TYPE_CHECKING:
+    from ...searchers.model.model import Model
     from ...searchers.search.storage import Totals
 
 
@@ -47,6 +48,25 @@ class Status(BaseModel):
     members: list[MemberStatus] = []
     best: list[dict[str, Any]] = []
     notices: list[NoticeStatus] = []
+
+    @classmethod
+    def finished(cls, name: str, model: "Model") -> "Status":
+        found = model.assessment
+        return cls(
+            state="finished",
+            name=name,
+            progress=1.0,
+            task=model.task,
+            metric=found.metric,
+            estimate=found.estimate,
+            interval=found.interval,
+            threshold=found.threshold if model.task == "binary" else None,
+            baselines=dict(found.baselines),
+            learners=dict(found.learners),
+            bank_size=len(model.bank.features),
+            members=[MemberStatus(learner=m.learner, features=m.features) for m in model.members],
+            notices=[NoticeStatus(text=n.text, prominent=n.prominent) for n in model.notices],
+        )
 
     def changed(self, **fields: Any) -> "Status":
         return self.model_copy(update=fields)

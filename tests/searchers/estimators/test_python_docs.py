@@ -29,7 +29,7 @@ def test_the_python_page(tmp_path, monkeypatch):
     assert any("bids" in name for name in page["test"])
     assert roc_auc_score(page["new_y"], page["scored"]["prediction"]) > 0.95
     written = {path.name for path in tmp_path.iterdir()}
-    assert written == {"search.db", "train.csv", "study.toml", "tumours"}
+    assert written == {"search.db", "train.csv", "study.toml", "tumours", "fitted"}
 
 
 def test_the_three_plug_ins():

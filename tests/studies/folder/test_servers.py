@@ -12,7 +12,9 @@ from pathlib import Path
 from wsgiref.util import setup_testing_defaults
 
 import optuna
+import pandas as pd
 import pytest
+from search_tasks import PLAIN, estimator, flat
 from study_commands import STUDY, at, contents, covey, exported, refusal, status, write_project
 
 PASSWORD = "correct-horse"
@@ -99,6 +101,29 @@ def test_a_wrong_password_leaves_no_folder_and_is_not_shown(postgres, tmp_path):
     assert "127.0.0.1" in message and "horse" not in message and not folder.exists()
 
 
+def test_a_hosts_url_long_names_and_a_dropped_idle_connection(postgres):
+    X, y = flat("regression", columns=2)
+    names = ["long " * 120 + end for end in ("one", "two")]
+    url = postgres.url.replace("postgresql:", "postgres:")
+    model = estimator("regression", searchers=["optuna"], storage=url, **PLAIN)
+    with at("run_search", 1, lambda: (postgres.stop(), postgres.start())):
+        model.fit(pd.DataFrame(X, columns=names), y)
+    stored = optuna.load_study(study_name=f"{model.study_name_}-trials", storage=postgres.url)
+    assert sum(name.startswith("use long") for name in stored.trials[0].params) == 2
+
+
+def test_a_cluster_with_no_workers_is_told_so_and_the_study_kept(tmp_path, monkeypatch):
+    from distributed import Client, LocalCluster
+
+    options = {"processes": False, "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, host="127.0.0.1", **options) as cluster:
+        wait = Client.wait_for_workers
+        monkeypatch.setattr(Client, "wait_for_workers", lambda own, n, timeout: wait(own, n, 0.1))
+        flags = "--out", tmp_path / "study", "--scheduler", cluster.scheduler_address
+        message = covey("run", write_project(tmp_path), *flags, code=1).stderr
+    assert "has no workers" in message and "covey resume" in message
+
+
 @contextmanager
 def dask(home, *arguments):
     command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
@@ -148,3 +173,5 @@ def test_optuna_and_its_dashboard_open_a_study(finished, tmp_path):
 
     listed = {s["study_name"]: s["study_id"] for s in get("/api/studies")["study_summaries"]}
     assert len(get(f"/api/studies/{listed[now['name']]}")["trials"]) == len(study.trials)
+    shares = get(f"/api/studies/{listed[now['name']]}/param_importances")["param_importances"][0]
+    assert {share["name"] for share in shares} == set(best.params)
