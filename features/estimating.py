@@ -80,6 +80,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         # A fit that fails half way must not leave an earlier model beside a new layout.
         self.__dict__.pop("notices_", None)
         X = _as_table(X)
+        names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+        self._label_name = names[0] if names and isinstance(names[0], str) else None
         validate_data(self, X, y, skip_check_array=True)
         if y is not None:
             y = _per_row("y", y, X)
@@ -102,9 +104,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         data = checked(DataSpec, given)
         specs = _specs(events, EventSpec)
         weights = None if weights is None else np.asarray(weights)
-        training = load_training(
-            data, specs, _specs(lookups, LookupSpec), labels=y, weights=weights, **validation
-        )
+        labels = {"labels": y, "label_name": self._label_name, "weights": weights}
+        training = load_training(data, specs, _specs(lookups, LookupSpec), **labels, **validation)
         if unlabelled := X.shape[0] - training.data.rows:
             raise InputError(f"`y` is blank in {unlabelled:,} rows. Leave those rows out.")
         _warn_of(training.notices)

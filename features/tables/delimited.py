@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import operator
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from typing import IO, Any, cast
 
 import chardet
 import clevercsv
+import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
@@ -29,7 +31,7 @@ _MEGABYTE = 1 << 20
 class Delimited:
     """A text table, plain or packed. Its rows can be read more than once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self.encoding = self._find_encoding()
         with self._text() as file:
@@ -48,7 +50,7 @@ class Delimited:
         position = find_header(rows)
         self.header_lines = top[position][1]
         header = _fit_header(rows[position], rows[position + 1 :])
-        self.empty_rows = 0
+        self.empty_rows: list[int] = []
         self.has_rows = position + 1 < len(rows)
         limits.require_width(len(header), path.name)
         self.names = distinct_names(header)
@@ -58,7 +60,7 @@ class Delimited:
         if not self.has_rows:
             return
         ragged: list[Any] = []
-        self.empty_rows = 0
+        self.empty_rows, done = [], 0
 
         def judge(row: Any) -> str:
             if not row.text.replace(self.separator, "").strip():
@@ -75,7 +77,10 @@ class Delimited:
             block_size=min(max(4 * _MEGABYTE, 8192 * len(self.names)), 64 * _MEGABYTE),
         )
         parsing = pyarrow.csv.ParseOptions(
-            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=judge
+            delimiter=self.separator,
+            newlines_in_values=True,
+            invalid_row_handler=judge,
+            ignore_empty_lines=len(self.names) > 1,
         )
         converting = pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(self.names, pa.string()),
@@ -84,24 +89,15 @@ class Delimited:
         )
         try:
             with self._bytes() as file:
-                batches = pyarrow.csv.open_csv(file, reading, parsing, converting)
-                yield from filter(len, map(self._without_empty_rows, batches))
+                for batch in filter(len, pyarrow.csv.open_csv(file, reading, parsing, converting)):
+                    self.empty_rows += [done + row for row in _empty_rows(batch)]
+                    done += len(batch)
+                    yield batch
         except pa.ArrowInvalid as error:
             self._check_rows(strict=not ragged)
             raise InputError(
                 f"{self.path.name} cannot be read ({error}). Save it again as CSV in UTF-8."
             ) from error
-
-    def _without_empty_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """In a table of one column an empty cell is a missing value, and stays."""
-        columns = range(batch.num_columns)
-        if len(columns) == 1 or not all(batch.column(column).null_count for column in columns):
-            return batch
-        import pyarrow.compute
-
-        filled = batch.filter(reduce(pyarrow.compute.or_, (c.is_valid() for c in batch.columns)))
-        self.empty_rows += len(batch) - len(filled)
-        return filled
 
     def check_quotes(self) -> None:
         """Refuse a stray quote, which the parser lets swallow the rows below it."""
@@ -158,6 +154,15 @@ class Delimited:
             case _:
                 with self.path.open("rb") as file:
                     yield file
+
+
+def _empty_rows(batch: pa.RecordBatch) -> list[int]:
+    """In a table of one column an empty cell is a missing value, and no empty row."""
+    columns = range(batch.num_columns)
+    if len(columns) == 1 or not all(batch.column(column).null_count for column in columns):
+        return []
+    blanks = (pl.Series(column).is_null() for column in batch.columns)
+    return reduce(operator.and_, blanks).arg_true().to_list()
 
 
 def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:

@@ -9,7 +9,8 @@ from ..dataset import Events, Kind
 from ..errors import InputError
 from ..notices import Notice
 from . import limits
-from .cells import EXACT, as_keys, counted, examples
+from .cells import counted, examples
+from .keys import Key, columns_of, spell_key
 from .links import Link, any_match, mismatch
 from .reading import Raw
 from .schema import Schema
@@ -37,20 +38,15 @@ class Part:
         return Part(columns, self.kinds, {name: k.gather(rows) for name, k in self.keys.items()})
 
 
-def read_part(raw: Raw, schema: Schema, keys: Mapping[str, str], notices: list[Notice]) -> Part:
-    """Type a table. `keys` gives the key column that leads to each linked table."""
-    spelled = {name: _keys(schema.column(raw, name), raw.name) for name in set(keys.values())}
-    linked = {table: spelled[name] for table, name in keys.items()}
+def read_part(raw: Raw, schema: Schema, keys: Mapping[str, Key], notices: list[Notice]) -> Part:
+    """Type a table. `keys` gives the key that leads to each linked table."""
+    wanted = {table: tuple(columns_of(key)) for table, key in keys.items()}
+    spelled = {
+        names: spell_key([schema.column(raw, name) for name in names], raw.name)
+        for names in set(wanted.values())
+    }
+    linked = {table: spelled[names] for table, names in wanted.items()}
     return Part(schema.read(raw, notices), schema.kinds(), linked)
-
-
-def _keys(column: pl.Series, table: str) -> pl.Series:
-    if column.dtype.is_float() and (column.fill_nan(None).abs() >= EXACT).any():
-        raise InputError(
-            f"The key {column.name!r} of {table} holds long numbers as floats, which has rounded "
-            "them. Read or store it as text."
-        )
-    return as_keys(column)
 
 
 def pack_lookup(part: Part, name: str, notices: list[Notice]) -> pl.DataFrame:

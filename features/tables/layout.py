@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..notices import Notice
 from .cells import counted, examples
 from .joining import Joiner, Part, joined_name, read_part
+from .keys import Key, columns_of, pack_ids
 from .links import Link
 from .names import Names
 from .numbers import PLAIN, PLAIN_COMMA
@@ -54,9 +55,9 @@ class Layout:
     schema: Schema
     links: list[Link]
     event_names: list[str]
-    id: str | None
+    id: Key | None
     id_given: bool
-    test_id: str | None
+    test_id: Key | None
     target: str | None
     weight: str | None
     pairs: list[tuple[str, str]]
@@ -81,18 +82,20 @@ class Layout:
             )
         notices: list[Notice] = []
         raw = self._with_training_names(self._read(table, "the new table", self.schema, None))
-        if raw.empty_rows:
-            skipped = counted(raw.empty_rows, "row")
+        # With no id, only its position ties a prediction to its row, so every row gets one.
+        if len(raw.empty_rows) and self._ids(raw, is_path(table)) is not None:
+            skipped = counted(len(raw.empty_rows), "row")
             notices.append(Notice(f"Skipped {skipped} of {raw.name} with no value in any cell."))
-        main = read_part(raw, self.schema, key_columns(self.links, None), notices)
+            raw = raw.without_empty_rows()
+        main = read_part(raw, self.schema, table_keys(self.links, None), notices)
         parts = {}
         for position, link in enumerate(self.events):
             empty = pl.DataFrame(schema=dict.fromkeys(link.schema.columns, pl.String))
             source = self._read(
                 events[position] if events else empty, link.name, link.schema, link.name
-            )
+            ).without_empty_rows()
             parts[link.name] = read_part(
-                source, link.schema, key_columns(self.links, link.name), notices
+                source, link.schema, table_keys(self.links, link.name), notices
             )
         data = self.assemble(main, parts, raw.frame.height, notices, training=False)
         notices += self._unseen(data) + ([] if is_path(table) else self._blanked(data))
@@ -126,20 +129,22 @@ class Layout:
         for link in self.links:
             keys, prefix = routes[link.parent]
             if all(link.parent != lookup.name for lookup in self.lookups):
-                keys = keys | {prefix + link.parent_key}
+                keys = keys | {prefix + name for name in columns_of(link.parent_key)}
             if link.is_lookup:
                 for name in link.schema.kinds():
                     origins[joined_name(f"{prefix}{link.name}.{name}", origins)] = keys
             else:
-                keys, prefix = keys | {f"{link.name}.{link.key}"}, f"{link.name}."
-                for name in (*link.schema.readings, link.key):
+                prefix = f"{link.name}."
+                keys = keys | {prefix + name for name in columns_of(link.key)}
+                for name in (*link.schema.readings, *columns_of(link.key)):
                     origins.setdefault(prefix + name, set()).update(keys, [prefix + name])
             routes[link.name] = keys, prefix
         return origins
 
     def describe(self) -> list[ColumnNote]:
         """How each column of each table was understood, and why any was left out."""
-        roles = {self.weight: "weight", self.id: "id", self.target: "target"}
+        roles = {self.weight: "weight", self.target: "target"}
+        roles |= dict.fromkeys(columns_of(self.id), "id")
         notes = self._describe(self.name, None, self.schema, roles)
         for link in self.links:
             notes += self._describe(link.name, link.name, link.schema, {link.time: "time"})
@@ -158,7 +163,8 @@ class Layout:
 
     def _read(self, source: Any, name: str, schema: Schema, table: str | None) -> Raw:
         def numeric(names: Names) -> list[str]:
-            written = {self.id, self.test_id, *key_columns(self.links, table).values()}
+            written = {*columns_of(self.id), *columns_of(self.test_id)}
+            written.update(key_columns(self.links, table).values())
             plain = (
                 names.find(column)
                 for column, reading in schema.readings.items()
@@ -168,14 +174,14 @@ class Layout:
             )
             return [column for column in dict.fromkeys(plain) if column is not None]
 
-        return read_raw(source, name, numeric)
+        return read_raw(source, name, numeric, schema.encoding)
 
     def _with_training_names(self, raw: Raw) -> Raw:
         """Match by position where either table is an array, and let `test_id` stand for the id."""
         if raw.named and (self.named or set(self.schema.readings) <= set(raw.frame.columns)):
-            stand_in = raw.names.find(self.test_id)
-            if self.id and stand_in and raw.names.find(self.id) is None:
-                return replace(raw, frame=raw.frame.with_columns(raw[stand_in].alias(self.id)))
+            for name, other in zip(columns_of(self.id), columns_of(self.test_id), strict=False):
+                if (stand_in := raw.names.find(other)) and raw.names.find(name) is None:
+                    raw = replace(raw, frame=raw.frame.with_columns(raw[stand_in].alias(name)))
             return raw
         names = [name for name in self.schema.columns if name not in (self.target, self.weight)]
         if raw.frame.width != len(names):
@@ -188,10 +194,13 @@ class Layout:
         )
 
     def _ids(self, raw: Raw, is_file: bool) -> pl.Series | None:
-        name = raw.names.find(self.test_id) or raw.names.find(self.id)
-        if name is None and is_file and (wanted := self.test_id or (self.id_given and self.id)):
-            raw.names.require(wanted, "If it names its id differently, set `test_id`.")
-        return None if name is None else raw[name]
+        for key in (self.test_id, self.id):
+            if key and all(map(raw.names.find, columns_of(key))):
+                return pack_ids([raw[raw.names.require(name)] for name in columns_of(key)])
+        if is_file:
+            for name in columns_of(self.test_id or (self.id if self.id_given else None)):
+                raw.names.require(name, "If it names its id differently, set `test_id`.")
+        return None
 
     def _unseen(self, data: Dataset) -> list[Notice]:
         notices = []
@@ -226,8 +235,14 @@ class Layout:
         ]
 
 
-def key_columns(links: Sequence[Link], table: str | None) -> dict[str, str]:
-    """A table's key columns, by the table that each links: itself, and those below it."""
+def key_columns(links: Sequence[Link], table: str | None) -> dict[tuple[str, int], str]:
+    """Every column of a table's keys, by the table that it links and its place in that key."""
+    keys = table_keys(links, table).items()
+    return {(to, place): name for to, key in keys for place, name in enumerate(columns_of(key))}
+
+
+def table_keys(links: Sequence[Link], table: str | None) -> dict[str, Key]:
+    """A table's keys, by the table that each links: itself, and those below it."""
     own = {link.name: link.key for link in links if link.name == table}
     return own | {link.name: link.parent_key for link in links if link.parent == table}
 

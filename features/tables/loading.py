@@ -13,16 +13,19 @@ from ..errors import InputError
 from ..notices import Notice
 from ..target import Target
 from .cells import sample, spell
+from .cutoffs import Cutoffs, Typed
 from .frames import to_series
 from .joining import read_part
+from .keys import Key, columns_of, key_of, pack_ids
 from .labels import Labels, read_weights
-from .layout import Layout, key_columns
-from .leaks import late_event_notices, leak_notices
+from .layout import Layout, table_keys
 from .linking import Linker, numeric_except, require_time, table_name
+from .links import Link
 from .names import names_id
 from .reading import Raw, is_path, read_raw
 from .readings import decide
 from .schema import IDENTIFIER, ROW_NUMBER, Schema, infer_schema
+from .screening import main_leaks, without_leaks
 from .specs import DataSpec, EventSpec, LookupSpec
 
 #: Unseen values get a notice only in categories with at most this many values in a sample.
@@ -36,6 +39,7 @@ class Training:
     Attributes:
         ids: Named as in the file and spelled as read.
         reserved: The columns that validation asked for, typed, under the names it gave.
+        numbers: Each row's number in its table, from 1, if rows before the last were left out.
     """
 
     layout: Layout
@@ -44,6 +48,12 @@ class Training:
     ids: pl.Series | None
     reserved: pl.DataFrame
     notices: list[Notice]
+    numbers: pl.Series | None = None
+
+    @property
+    def row_names(self) -> pl.Series | None:
+        """What ties an exported row to the table, where its position does not."""
+        return self.numbers if self.ids is None else self.ids
 
 
 def load_training(
@@ -52,6 +62,7 @@ def load_training(
     lookups: Sequence[LookupSpec] = (),
     *,
     labels: ArrayLike | None = None,
+    label_name: str | None = None,
     weights: ArrayLike | None = None,
     reserved: Sequence[str] = (),
     clock: str | None = None,
@@ -60,13 +71,15 @@ def load_training(
 
     Args:
         labels: In place of `data.target`.
+        label_name: The name of `labels`, which other tables may repeat them under.
         weights: In place of `data.weight`.
         reserved: Validation's columns. They are never features, but for the clock.
         clock: The column that orders validation.
     """
     notices: list[Notice] = []
-    numeric = numeric_except(data, [*events, *lookups], data.target, data.id, *reserved)
-    raw = read_raw(data.train, "the training table", numeric)
+    named = [data.target, *columns_of(data.id), *reserved]
+    numeric = numeric_except(data, [*events, *lookups], *named)
+    raw = read_raw(data.train, "the training table", numeric, data.encoding).without_empty_rows()
     if raw.frame.is_empty():
         raise InputError(
             f"{raw.name} has no rows or no columns. Give it a header and rows of data."
@@ -74,7 +87,7 @@ def load_training(
     data = _with_exact_names(data, raw)
     clock = clock and raw.names.require(clock)
     raw, target = _read_target(raw, data, labels, weights, notices)
-    linker = Linker(raw, data, events, lookups, notices)
+    linker = Linker(raw, data, events, lookups, data.target or label_name, notices)
     schema = _main_schema(
         raw, data, linker, [raw.names.require(name) for name in reserved], clock, notices
     )
@@ -94,26 +107,54 @@ def load_training(
         clock=clock,
         categories=[],
     )
-    main = read_part(raw, schema, key_columns(links, None), notices)
-    dataset = layout.assemble(main, parts, raw.frame.height, notices, training=True)
-    _require_features(dataset, schema, raw.name)
-    notices += late_event_notices(dataset, main.columns)
-    if target is not None:
-        notices += leak_notices(dataset, target)
+    main = Typed(raw, schema, read_part(raw, schema, table_keys(links, None), notices))
+    tables = {
+        k.name: Typed(linker.tables[k.name].raw, k.schema, parts[k.name]) for k in layout.events
+    }
+    layout, dataset = _assemble(layout, Cutoffs(main, tables, clock, notices), linker, target)
     return Training(
         replace(layout, categories=[_known_categories(t) for t in (dataset, *dataset.events)]),
         dataset,
         target,
-        None if layout.id is None else _ids(raw[layout.id], data),
-        pl.DataFrame({name: _reserved(raw, data, main.columns, name) for name in reserved}),
+        pack_ids([_ids(raw[name], data) for name in columns_of(layout.id)]) if layout.id else None,
+        pl.DataFrame({name: _reserved(raw, data, main.part.columns, name) for name in reserved}),
         notices,
+        None if raw.numbers is None or raw.numbers[-1] == dataset.rows else raw.numbers,
     )
+
+
+def _assemble(
+    layout: Layout, cutoffs: Cutoffs, linker: Linker, target: Target | None
+) -> tuple[Layout, Dataset]:
+    """Join the tables, with the events cut off and the leaks left out."""
+    main, tables, notices, kept = cutoffs.main, cutoffs.tables, cutoffs.notices, linker.kept()
+
+    def join(links: list[Link], said: list[Notice]) -> tuple[Layout, Dataset]:
+        cutoffs.align(links)
+        links = [replace(k, schema=tables[k.name].schema) if k.name in tables else k for k in links]
+        joined = replace(layout, schema=main.schema, links=links)
+        parts = {name: table.part for name, table in tables.items()}
+        return joined, joined.assemble(main.part, parts, main.raw.frame.height, said, training=True)
+
+    layout, dataset = join(layout.links, notices)
+    _require_features(dataset, layout.schema, main.raw.name)
+    leaks = [] if target is None else main_leaks(layout, dataset, target, kept)
+    if dataset.events:
+        barred = {layout.target or "", layout.weight or ""}
+        barred.update(leak.column for leak in leaks if leak.is_certain)
+        links = cutoffs.infer(layout.links, dataset.events, linker.open_cutoffs(), barred)
+        if any(new.cutoff != old.cutoff for new, old in zip(links, layout.links, strict=True)):
+            layout, dataset = join(links, [])
+    if target is None:
+        return layout, dataset
+    return without_leaks(layout, dataset, target, leaks, kept, notices)
 
 
 def _with_exact_names(data: DataSpec, raw: Raw) -> DataSpec:
     exact = raw.names.require
-    named = {"target": data.target, "id": data.id, "weight": data.weight}
+    named = {"target": data.target, "weight": data.weight}
     changes: dict[str, Any] = {key: exact(name) for key, name in named.items() if name is not None}
+    changes["id"] = data.id and key_of([exact(name) for name in columns_of(data.id)])
     changes["pairs"] = [(exact(first), exact(second)) for first, second in data.pairs]
     changes["types"] = {exact(name): kind for name, kind in data.types.items()}
     changes["formats"] = {exact(name): form for name, form in data.formats.items()}
@@ -135,7 +176,7 @@ def _read_target(
         target = found.target(read_weights(weighing.filter(found.labelled), raw), notices)
     if found.labelled.all():
         return raw, target
-    return replace(raw, frame=raw.frame.filter(found.labelled)), target
+    return raw.filter(found.labelled), target
 
 
 def _given(raw: Raw, title: str, values: Any, name: str | None) -> pl.Series | None:
@@ -161,8 +202,7 @@ def _main_schema(
 ) -> Schema:
     roles, needed = linker.key_roles(None)
     roles |= dict.fromkeys(reserved, "is kept for validation")
-    if data.id is not None:
-        roles[data.id] = "names the rows"
+    roles |= dict.fromkeys(columns_of(data.id), "names the rows")
     roles.pop(clock or "", None)
     for name, role in ((data.weight, "weighs the rows"), (data.target, "is what is predicted")):
         if name is not None:
@@ -182,12 +222,14 @@ def _main_schema(
     return schema
 
 
-def _infer_id(schema: Schema, linker: Linker) -> str | None:
+def _infer_id(schema: Schema, linker: Linker) -> Key | None:
     """A key that no two rows share, or else a column that is named or placed like an id."""
     unique = [n for n, reason in schema.left_out.items() if reason in (ROW_NUMBER, IDENTIFIER)]
     named = sorted(filter(names_id, unique), key=lambda name: name.startswith("Unnamed"))
     first = [name for name in unique if name == schema.columns[0]]
-    return next(iter([*linker.key_roles(None)[0], *named, *first]), None)
+    keys = linker.unique_keys()
+    found: list[Key] = [*(key for key in keys if isinstance(key, str)), *named, *first, *keys]
+    return next(iter(found), None)
 
 
 def _ids(column: pl.Series, data: DataSpec) -> pl.Series:

@@ -13,6 +13,9 @@ _ID = re.compile(
     r"|[a-z]I[dD])\d?\s*$"
 )
 _TIME_WORDS = {"timestamp", "ts", "day", "week", "month", "year", "step", "epoch", "when", "t"}
+_BIRTH = re.compile(r"birth|\b(born|dob|bday|geburt\w*|naissance|nacimiento)\b")
+_ORIGIN = re.compile(r"\b(sign(ed)? ?up|regist\w+|join\w*|enrol\w*|since|first)\b")
+_CUTOFF = re.compile(r"\b(as ?of|cut ?off|snapshot)\b")
 
 
 class Names:
@@ -58,6 +61,25 @@ def names_id(name: str) -> bool:
 
 def names_time(name: str) -> bool:
     return any(word in _TIME_WORDS or word.endswith(("time", "date")) for word in words(name))
+
+
+def names_date(name: str) -> bool:
+    parts = words(name)
+    is_date = any(word in ("dt", "dob", "datum") or word.endswith("date") for word in parts)
+    return is_date or (len(parts) > 1 and parts[-1] in ("at", "on"))
+
+
+def names_birth(name: str) -> bool:
+    return _BIRTH.search(" ".join(words(name))) is not None
+
+
+def names_origin(name: str) -> bool:
+    """Whether a date is named as the start of an entity's life, such as its signup."""
+    return names_birth(name) or _ORIGIN.search(" ".join(words(name))) is not None
+
+
+def names_cutoff(name: str) -> bool:
+    return _CUTOFF.search(" ".join(words(name))) is not None
 
 
 def find_header(rows: Sequence[Sequence[str | None]]) -> int:

@@ -6,13 +6,15 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
+from .._utils.arrays import Mask
 from ..errors import InputError, suggest
 from . import limits
 from .cells import spell, whole_as_integers
@@ -33,7 +35,8 @@ class Raw:
         named: Whether the source had column names, as an array has not.
         decimal_comma: Whether its cells show that 1,234 is a little over one.
         categories: The columns that the source itself marks as categorical.
-        empty_rows: How many rows of bare separators were skipped.
+        empty_rows: The positions of the rows that a file left empty in every cell.
+        numbers: Each row's number in the source, from 1, once some have been left out.
     """
 
     frame: pl.DataFrame
@@ -41,7 +44,8 @@ class Raw:
     named: bool = True
     decimal_comma: bool = False
     categories: Sequence[str] = field(default_factory=list)
-    empty_rows: int = 0
+    empty_rows: Sequence[int] = ()
+    numbers: pl.Series | None = None
 
     @cached_property
     def names(self) -> Names:
@@ -49,6 +53,18 @@ class Raw:
 
     def __getitem__(self, name: str) -> pl.Series:
         return self.frame.get_column(name)
+
+    def filter(self, kept: Mask) -> "Raw":
+        numbers = (
+            pl.Series("row", np.arange(len(kept)) + 1) if self.numbers is None else self.numbers
+        )
+        frame = self.frame.filter(kept)
+        return replace(self, frame=frame, empty_rows=(), numbers=numbers.filter(kept))
+
+    def without_empty_rows(self) -> "Raw":
+        if not self.empty_rows:
+            return self
+        return self.filter(~np.isin(np.arange(self.frame.height), self.empty_rows))
 
 
 def is_path(source: Any) -> bool:
@@ -62,10 +78,15 @@ def listed(tables: Any) -> Sequence[Any]:
 
 def read_table(source: Any) -> pl.DataFrame:
     """Read a path, a pandas or Polars frame or a 2-D array. Text files give String columns."""
-    return read_raw(source).frame
+    return read_raw(source).without_empty_rows().frame
 
 
-def read_raw(source: Any, name: str = "the table", numeric: Numeric = lambda _: ()) -> Raw:
+def read_raw(
+    source: Any,
+    name: str = "the table",
+    numeric: Numeric = lambda _: (),
+    encoding: str | None = None,
+) -> Raw:
     """Read a table. `name` serves where there is no file name."""
     if not is_path(source):
         frame = to_frame(source)
@@ -78,7 +99,7 @@ def read_raw(source: Any, name: str = "the table", numeric: Numeric = lambda _: 
             f"There is no file {path}. {suggest(path.name, beside, 'Check the path.')}"
         )
     try:
-        return _read_file(path, numeric)
+        return _read_file(path, numeric, encoding)
     except (
         *(OSError, EOFError, UnicodeError, RuntimeError, csv.Error, zlib.error),
         *(zipfile.BadZipFile, pl.exceptions.PolarsError),
@@ -93,26 +114,28 @@ def _unreadable(path: Path, error: Exception) -> InputError:
     )
 
 
-def _read_file(path: Path, numeric: Numeric) -> Raw:
+def _read_file(path: Path, numeric: Numeric, encoding: str | None) -> Raw:
     match path.suffix.lower():
         case ".parquet" | ".pq":
             table = pl.scan_parquet(path, glob=False).drop("__index_level_0__", strict=False)
             limits.require_width(table.collect_schema().len(), path.name)
             return Raw(to_frame(table), path.name)
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-            raw = Raw(_read_workbook(path), path.name)
+            frame = _read_workbook(path)
+            is_empty = frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
+            raw = Raw(frame, path.name, empty_rows=is_empty.arg_true().to_list())
         case _:
-            raw = _read_text(path, numeric)
-    _refuse_totals(raw.frame, raw.name)
+            raw = _read_text(path, numeric, encoding)
+    _refuse_totals(raw.without_empty_rows().frame, raw.name)
     return raw
 
 
-def _read_text(path: Path, numeric: Numeric) -> Raw:
+def _read_text(path: Path, numeric: Numeric, encoding: str | None) -> Raw:
     # Their libraries take a third of a second to import, which a frame need not wait for.
     from .delimited import Delimited
     from .streaming import read_batches
 
-    file = Delimited(path)
+    file = Delimited(path, encoding)
     frame, decimal_comma = read_batches(file, numeric(Names(file.names, path.name)))
     return Raw(frame, path.name, decimal_comma=decimal_comma, empty_rows=file.empty_rows)
 
@@ -144,7 +167,6 @@ def _read_workbook(path: Path) -> pl.DataFrame:
     except fastexcel.FastExcelError as error:
         raise _unreadable(path, error) from error
     body.columns = names
-    body = body.filter(~pl.all_horizontal(pl.all().is_null()))
     return pl.DataFrame([whole_as_integers(column) for column in body])
 
 

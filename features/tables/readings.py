@@ -11,7 +11,19 @@ import polars as pl
 from ..dataset import Kind
 from ..errors import InputError
 from .cells import EXACT, MARKERS, as_keys, examples, sample, spell, tidy, unread
-from .dates import DATETIME, ISO, as_datetimes, date_formats, parse_dates
+from .dates import (
+    COUNTS,
+    DATETIME,
+    ISO,
+    WORDED,
+    as_datetimes,
+    date_formats,
+    from_counts,
+    last_year,
+    number_format,
+    parse_dates,
+    reads_as_words,
+)
 from .numbers import (
     FORMATS,
     GROUPED_COMMA,
@@ -39,6 +51,8 @@ class Reading:
         unit: A word that follows every number.
         exact: Whether the numbers are integers that floats would round.
         markers: Words that stood among the training values, and are missing wherever they recur.
+        last_year: The latest that a year of two digits can be. With 0, that is 2068.
+        local: Whether times keep the clock that is written, rather than becoming UTC.
     """
 
     kind: Kind
@@ -46,6 +60,8 @@ class Reading:
     unit: str = ""
     exact: bool = False
     markers: tuple[str, ...] = ()
+    last_year: int = 0
+    local: bool = False
 
     def read(self, column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
         """Return the values and any cells that could not be read, which are missing among them."""
@@ -54,7 +70,11 @@ class Reading:
         if self.kind == "number" and _holds_numbers(column):
             return self._from_numbers(column), None
         if self.kind == "datetime" and _holds_dates(column):
-            return as_datetimes(column), None
+            return as_datetimes(column, self.local), None
+        if self.format in COUNTS and column.dtype.is_numeric():
+            values = from_counts(column, self.format)
+            if values.null_count() == column.null_count():
+                return values, None
         cells = spell(column)
         values = self.parse(cells)
         failed = unread(cells, values, self.markers)
@@ -65,7 +85,7 @@ class Reading:
             number = pl.Int64 if self.exact else pl.Float64
             return cells.cast(number).cast(DATETIME if self.kind == "datetime" else number)
         if self.kind == "datetime":
-            return parse_dates(cells, self.format)
+            return parse_dates(cells, self.format, self.last_year, self.local)
         if self.format == BOOLEAN:
             words = cells.str.strip_chars().str.to_lowercase()
             return words.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
@@ -85,8 +105,10 @@ class Reading:
         if self.kind == "number":
             forms = [*ordered_formats(self.format in (PLAIN_COMMA, GROUPED_COMMA)), BOOLEAN]
         else:
-            forms = date_formats(failed.strip())
+            counted = number_format(cells.cast(pl.Float64, strict=False))
+            forms = date_formats(failed.strip()) or ([counted] if counted else [])
         others = [replace(self, format=form) for form in forms]
+        others = [replace(r, last_year=r.last_year or last_year(cells, r.format)) for r in others]
         fitting = [r for r in others if unread(cells, r.parse(cells), self.markers).is_empty()]
         if self.kind == "datetime":
             _refuse_ambiguity(cells, fitting, table)
@@ -149,9 +171,9 @@ def _native_numbers(column: pl.Series, form: str | None) -> Reading:
 
 
 def _declared_dates(cells: pl.Series, form: str, table: str) -> Reading:
-    reading = Reading("datetime", form)
     try:
-        if "%" in form and (proven := _prove(cells, [reading], insist=True)):
+        reading = Reading("datetime", form, last_year=last_year(cells, form))
+        if ("%" in form or form in COUNTS) and (proven := _prove(cells, [reading], insist=True)):
             return proven[0]
     except pl.exceptions.PolarsError:
         pass
@@ -196,8 +218,13 @@ def _as_dates(cells: pl.Series, distinct: list[str], table: str, insist: bool) -
     shapes = _shapes(distinct[:100], lambda cell: date_formats(cell) or None, insist)
     if shapes is None:
         return None
-    forms = dict.fromkeys(form for shape in shapes for form in shape) or ["%Y%m%d"]
-    proven = _prove(cells, [Reading("datetime", form) for form in forms], insist)
+    forms = list(dict.fromkeys(form for shape in shapes for form in shape))
+    if WORDED in forms and not any(map(reads_as_words, distinct[:4])):
+        forms.remove(WORDED)
+    if not shapes:
+        forms = [number_format(cells.cast(pl.Float64, strict=False)) or "%Y%m%d"]
+    readings = [Reading("datetime", form, last_year=last_year(cells, form)) for form in forms]
+    proven = _prove(cells, readings, insist)
     _refuse_ambiguity(cells, proven, table)
     return proven[0] if proven else None
 

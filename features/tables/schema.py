@@ -10,13 +10,15 @@ from ..dataset import Kind
 from ..errors import InputError, suggest
 from ..notices import Notice
 from .cells import counted, examples, sample, spell, unread
-from .names import names_id, names_time
+from .dates import UNIX, number_format
+from .names import names_date, names_id, names_time
 from .numbers import FORMATS, GROUPED_COMMA
 from .reading import Raw
 from .readings import CODES, Reading, decide
 from .specs import TableSpec
 
 ROW_NUMBER = "numbers the rows"
+DROPPED = "is listed in `drop`"
 CONSTANT = "has one value"
 IDENTIFIER = "is different in every row, like an id"
 
@@ -30,12 +32,14 @@ class Schema:
         readings: The columns that are typed: features, times and cutoffs.
         left_out: Why each column that is no feature is not one.
         decimal_comma: Whether the training table had decimal commas.
+        encoding: The encoding that the user gave for its file.
     """
 
     columns: list[str]
     readings: dict[str, Reading]
     left_out: dict[str, str]
     decimal_comma: bool
+    encoding: str | None = None
 
     def kinds(self) -> dict[str, Kind]:
         return {name: r.kind for name, r in self.readings.items() if name not in self.left_out}
@@ -111,7 +115,7 @@ def infer_schema(
     """
     declared = {raw.names.require(name): kind for name, kind in spec.types.items()}
     formats = {raw.names.require(name): form for name, form in spec.formats.items()}
-    left_out = {raw.names.require(name): "is listed in `drop`" for name in spec.drop} | dict(roles)
+    left_out = {raw.names.require(name): DROPPED for name in spec.drop} | dict(roles)
     readings = {}
     for column in raw.frame:
         name = column.name
@@ -125,6 +129,8 @@ def infer_schema(
                 raise InputError(f"Column {name!r} of {raw.name} {fault}. Choose another.")
             continue
         reading = decide(column, raw.name, kind, formats.get(name), raw.decimal_comma)
+        if kind is None and name not in formats:
+            reading = _numbers_as_dates(column, reading)
         if not wanted:
             screened = _screen(column, reading, raw)
             if isinstance(screened, str):
@@ -134,7 +140,21 @@ def infer_schema(
         if reading.markers:
             notices.append(_strays_notice(column, reading, raw.name))
         readings[name] = reading
-    return Schema(raw.frame.columns, readings, left_out, raw.decimal_comma)
+    return Schema(raw.frame.columns, readings, left_out, raw.decimal_comma, spec.encoding)
+
+
+def _numbers_as_dates(column: pl.Series, reading: Reading) -> Reading:
+    """Numbers are dates if they are named so, and all fall in recent years."""
+    is_date = names_date(column.name)
+    if reading.kind != "number" or reading.unit or not (is_date or names_time(column.name)):
+        return reading
+    form = number_format(reading.read(column)[0])
+    # A time of 40,000 is more likely a duration than a day in Excel's count.
+    if form and (
+        is_date or form in UNIX or (form == "%Y%m%d" and "time" not in column.name.lower())
+    ):
+        return Reading("datetime", form, markers=reading.markers)
+    return reading
 
 
 def _strays_notice(column: pl.Series, reading: Reading, table: str) -> Notice:
@@ -183,7 +203,8 @@ def _screen_strings(column: pl.Series, reading: Reading) -> Reading | str:
     if reading.kind == "text" or not _identifies(column):
         return reading
     # Addresses and plain words have parts that other rows share, and hashes have none.
-    has_parts = column.drop_nulls().head(1000).str.contains(r"@|://|^\p{L}?[\p{Ll}\s'-]+$").all()
+    cells = spell(column.drop_nulls().head(1000))
+    has_parts = cells.str.contains(r"@|://|^\p{L}?[\p{Ll}\s'-]+$").all()
     return Reading("text") if has_parts and not names_id(column.name) else IDENTIFIER
 
 

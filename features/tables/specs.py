@@ -1,6 +1,6 @@
 """What a user says about their tables."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -8,13 +8,17 @@ from .._utils.options import Options
 from ..dataset import Kind
 from ..target import Task
 
+Columns = str | Annotated[list[str], Field(min_length=1)]
+
 
 class TableSpec(Options):
     """What every table takes."""
 
     drop: list[str] = Field(default_factory=list)
+    keep: list[str] = Field(default_factory=list)
     types: dict[str, Kind] = Field(default_factory=dict)
     formats: dict[str, str] = Field(default_factory=dict)
+    encoding: str | None = None
 
 
 class DataSpec(TableSpec):
@@ -23,8 +27,8 @@ class DataSpec(TableSpec):
     train: Any
     test: Any = None
     target: str | None = None
-    id: str | None = None
-    test_id: str | None = None
+    id: Columns | None = None
+    test_id: Columns | None = None
     pairs: list[tuple[str, str]] = Field(default_factory=list)
     task: Task | Literal["classification"] | None = None
     positive: Any = None
@@ -34,21 +38,24 @@ class DataSpec(TableSpec):
 class KeySpec(Options):
     """A key that the two tables name differently."""
 
-    parent: str
-    child: str
+    parent: Columns
+    child: Columns
 
 
 class LookupSpec(TableSpec):
     """A many-to-one table. `path` is a path or a frame; `name` defaults to the file's stem."""
 
     path: Any
-    key: str | KeySpec | None = None
+    key: Columns | KeySpec | None = None
     parent: str | None = None
     name: str | None = None
 
 
 class EventSpec(LookupSpec):
-    """A one-to-many table. With no `key`, both the key and the time column are inferred."""
+    """A one-to-many table. With no `key`, both the key and the time column are inferred.
+
+    With no `cutoff`, a date of the main table may be taken as one. False counts every event.
+    """
 
     time: str | None = None
-    cutoff: str | None = None
+    cutoff: str | Literal[False] | None = None

@@ -8,13 +8,14 @@ import polars as pl
 from ...features._utils.arrays import Floats
 from ...features.bank import unique_name
 from ...features.errors import InputError
+from ...features.tables.keys import unpack_ids
 from ...searchers.model.model import Model
 
 
 def with_ids(ids: pl.Series | None, columns: Iterable[pl.Series]) -> pl.DataFrame:
     """Put the ids first. They keep their name, and a column of the same name is numbered."""
     taken: set[str] = set()
-    every = [*([] if ids is None else [ids]), *columns]
+    every = [*unpack_ids(ids), *columns]
     return pl.DataFrame([column.alias(unique_name(column.name, taken)) for column in every])
 
 

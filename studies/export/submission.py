@@ -7,6 +7,7 @@ import polars as pl
 
 from ...features._utils.arrays import Floats
 from ...features.errors import InputError
+from ...features.tables.keys import spell_key, unpack_ids
 from ...features.tables.names import Names
 from ...features.tables.reading import read_table
 from ...searchers.model.model import Model
@@ -21,16 +22,24 @@ def fill_sample(
     The sample's id is the column named like the test table's, or else its first.
     """
     sample = read_table(path)
-    named = None if ids is None else Names(sample.columns, path.name).find(ids.name)
-    key = (named or sample.columns[0]) if sample.width > 1 else None
-    if key is not None and ids is not None:
-        scores = scores[_positions(sample[key], ids, path).to_numpy()]
+    parts, header = unpack_ids(ids), Names(sample.columns, path.name)
+    key = [
+        header.find(part.name) or sample.columns[place % sample.width]
+        for place, part in enumerate(parts)
+    ]
+    key = (key or sample.columns[:1]) if sample.width > max(len(key), 1) else []
+    if key and ids is not None:
+        wanted = sample[key[0]]
+        if len(key) > 1:
+            wanted = spell_key([sample[name] for name in key], path.name)
+            ids = spell_key(parts, "the test table").alias(ids.name)
+        scores = scores[_positions(wanted, ids, path).to_numpy()]
     elif sample.height != len(scores):
         raise InputError(
             f"{path.name} has {sample.height:,} rows and the test table {len(scores):,}, with no "
             "id to match them by. Give the sample that belongs to this test table."
         )
-    names = [name for name in sample.columns if name != key]
+    names = [name for name in sample.columns if name not in key]
     columns = _answers(names, model, scores, label, path)
     return sample.with_columns(c.alias(name) for name, c in zip(names, columns, strict=True))
 

@@ -112,11 +112,13 @@ def refitted(
 
 
 def _with_inferences(document: Document, layout: Layout) -> Document:
-    """Write down the keys and times that were inferred."""
+    """Write down the keys, times and cutoffs that were inferred."""
     document = deepcopy(document)
     for table, link in zip(document.get("events", []), layout.events, strict=True):
         if "key" not in table:
             same = link.key == link.parent_key
             table["key"] = link.key if same else {"parent": link.parent_key, "child": link.key}
             table.update({"time": link.time} if link.time else {})
+        if link.cutoff and link.parent is None:
+            table.setdefault("cutoff", link.cutoff)
     return document

@@ -8,6 +8,7 @@ from ...features._utils.arrays import Floats, Ints, some_of
 from ...features.bank import Bank
 from ...features.dataset import Dataset, Events
 from ...features.notices import Notice
+from ...features.tables.keys import unpack_ids
 from ...features.tables.layout import NewRows
 from ...features.tables.loading import Training
 
@@ -45,16 +46,23 @@ def take_excerpts(training: Training, test: NewRows | None, bank: Bank, jobs: in
     """`test` is loaded without events: its rows find theirs in the training logs."""
     cells = _quote(training.data)
     if test is None or not test.data.rows:
-        return Excerpts(training.ids, cells, None)
+        return Excerpts(training.row_names, cells, None)
     rows = some_of(test.data.rows, min(TEST_ROWS, 1 + TEST_CELLS // len(bank.features)))
     data = _take(test.data, rows, training.data.events)
     ids, matrix = ids_of(test.ids, rows), bank.transform(data, jobs)
     sample = TestExcerpts(test.data.rows, ids, _quote(data), matrix, test.notices)
-    return Excerpts(training.ids, cells, sample)
+    return Excerpts(training.row_names, cells, sample)
 
 
 def ids_of(ids: pl.Series | None, rows: Ints) -> pl.Series:
-    return pl.Series("Row", rows + 1) if ids is None else ids.gather(rows)
+    """The ids to show, with the parts of each joined if it has several."""
+    if ids is None:
+        return pl.Series("Row", rows + 1)
+    parts = unpack_ids(ids.gather(rows))
+    if len(parts) == 1:
+        return parts[0]
+    joined = pl.concat_str(pl.all(), separator=", ", ignore_nulls=True)
+    return pl.DataFrame(parts).select(joined.alias(ids.name)).to_series()
 
 
 def rows_of(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:

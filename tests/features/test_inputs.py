@@ -138,7 +138,7 @@ def fitted(tmp_path_factory):
             "orders": {
                 "key": {"parent": "customer", "child": "buyer"},
                 "time": "time",
-                "cutoff": cutoff,
+                "cutoff": cutoff or False,
             },
             "items": {"key": "order", "parent": "orders"},
         }

@@ -86,6 +86,15 @@ def test_groups_and_copies_of_a_row_do_not_teach_each_other():
     assert np.ptp(means(X.assign(size=X.groupby("shelf")["size"].transform("first")), y)[0]) == 0
 
 
+def test_an_event_column_named_as_the_labels_is_left_out():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame({"user": range(30)}), pd.Series(np.arange(30) % 2, name="churned")
+    log = pd.DataFrame({"user": np.arange(90) % 30, "churned": rng.random(90)})
+    with pytest.warns(UserWarning, match="holds the target 'churned'"):
+        bank = FeatureBank(n_jobs=1).fit(X, y, events=log.assign(sum=rng.random(90)))
+    assert not any("churned" in name for name in bank.get_feature_names_out())
+
+
 def test_splits_in_time_order_leave_the_oldest_rows_missing():
     values, _ = means(*shelves(), cv=TimeSeriesSplit(3))
     assert np.isnan(values).tolist() == [True] * 100 + [False] * 300

@@ -137,15 +137,26 @@ def test_cells_stay_as_written(tmp_path):
 
 
 def test_a_table_of_one_column_keeps_its_blank_cells(tmp_path):
-    table = read_table(written(tmp_path, 'note\nfine\n""\n"a, b"\n'))
-    assert table["note"].to_list() == ["fine", None, "a, b"]
+    table = read_table(written(tmp_path, 'note\nfine\n""\n"a, b"\n\nlast\n'))
+    assert table["note"].to_list() == ["fine", None, "a, b", None, "last"]
 
 
-def test_a_row_of_missing_markers_stays_and_an_empty_one_is_counted(tmp_path):
-    layout = load_training(DataSpec(train={"a": [1, 2], "b": [4, 3]})).layout
-    new = layout.load(written(tmp_path, "a,b\n1,2\nNA,NA\n,\n3,4\n"))
-    assert new.data.frame.rows() == [(1, 2), (None, None), (3, 4)]
+def test_an_empty_row_is_skipped_only_where_ids_tell_the_rows_apart(tmp_path):
+    file = written(tmp_path, "id,a,b\np,1,2\nq,NA,NA\n,,\n\nr,3,4\n")
+    table = {"a": [1, 2], "b": [4, 3]}
+    new = load_training(DataSpec(train=table)).layout.load(file)
+    assert new.data.frame.rows() == [(1, 2), (None, None), (None, None), (3, 4)]
+    new = load_training(DataSpec(train=table | {"id": ["x", "y"]}, id="id")).layout.load(file)
+    assert (new.ids.to_list(), new.data["a"].to_list()) == (["p", "q", "r"], [1, None, 3])
     assert "Skipped 1 row" in new.notices[0].text
+
+
+def test_training_rows_with_no_id_are_numbered_once_some_are_left_out(tmp_path):
+    def names(content):
+        return load_training(DataSpec(train=written(tmp_path, content), target="y")).row_names
+
+    assert names("a,y\n5,0\n,\n7,\n6,1\n9,0\n").to_list() == [1, 4, 5]
+    assert names("a,y\n5,0\n6,1\n,\n") is None
 
 
 def test_a_late_value_changes_the_type_of_a_whole_long_column(tmp_path):

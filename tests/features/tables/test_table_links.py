@@ -108,13 +108,32 @@ def test_the_target_in_an_event_table_is_left_out_unless_cut_off():
     assert "y" in train(events=[{"path": log, "cutoff": "age"}]).data.events[0].kinds
 
 
-def test_late_events_with_no_cutoff_are_noticed_prominently():
-    main = MAIN | {"as_of": ["2024-01-06", "2024-01-09", "2024-01-01"]}
-    log = {"path": LOG | {"time": ["2024-01-05", "2024-01-07", "2024-01-06"]}}
-    assert "later than 'as_of' for 1 row" in said(train(main, [log]), prominent=True)
-    training = train(main, [log | {"cutoff": "as_of"}])
-    assert visible(training.data.events[0], "amount") == [[1.5], [3.5], []]
-    assert not said(training, prominent=True)
+SHOPPERS = {"store": [1, 1, 2, 2], "customer": [1, 2, 1, 2], "y": [0, 1, 0, 1]}
+VISITS = {"store": [1, 2, 2, 1, 2], "customer": [1, 1, 2, 1, 2], "amount": [1, 2, 3, 4, 6]}
+
+
+@pytest.mark.parametrize("key", [None, ["store", "customer"]])
+def test_a_key_of_two_columns_matches_both(key):
+    training = train(SHOPPERS, [{"path": VISITS, "key": key}])
+    for data in (training.data, training.layout.load(SHOPPERS, [VISITS]).data):
+        assert visible(data.events[0], "amount") == [[1, 4], [], [2], [3, 6]]
+    assert training.ids.struct.unnest().rows() == [(1, 1), (1, 2), (2, 1), (2, 2)]
+    needed = training.layout.required_columns([["events.amount"]])
+    assert needed == ["store", "customer", "events.store", "events.customer", "events.amount"]
+
+
+def test_a_lookup_may_name_its_two_key_columns_differently():
+    main = {"p": ["a, b", "a", "a"], "q": ["c", "b, c", None], "y": [0, 1, 0]}
+    sizes = {"first": ["a", "a, b"], "second": ["b, c", "c"], "size": [5, 7]}
+    key = {"parent": ["p", "q"], "child": ["first", "second"]}
+    data = train(main, lookups=[{"path": sizes, "key": key}]).data
+    assert data["lookup.size"].to_list() == [7, 5, None]
+
+
+def test_a_key_that_may_or_may_not_need_a_second_column_is_refused():
+    visits = {"store": [1, 1, 2, 2, 2], "customer": [1, 2, 1, 3, 4], "amount": [1, 2, 3, 4, 6]}
+    with pytest.raises(InputError, match=r"alone, or by \['store', 'customer'\]"):
+        train(SHOPPERS, [{"path": visits}])
 
 
 def test_a_cutoff_takes_the_type_of_exact_times():

@@ -6,7 +6,7 @@ import pytest
 
 from covey.features.errors import InputError
 from covey.features.tables.loading import load_training
-from covey.features.tables.specs import DataSpec
+from covey.features.tables.specs import DataSpec, EventSpec, LookupSpec
 
 
 def train(y, name="y", columns=None, **spec):
@@ -155,18 +155,62 @@ def noisy_table(task):
         ("binary", lambda y: 1 - y),
         ("binary", lambda y: np.where(y, "bot", "human")),
         ("binary", lambda y: np.where(y, 5.0, np.nan)),
-        ("binary", lambda y: y + np.linspace(0, 0.5, len(y))),
+        ("binary", lambda y: y + np.linspace(0, 0.05, len(y))),
+        ("binary", lambda y: np.where(y, np.linspace(-9, 8, len(y)), 0)),
+        ("binary", lambda y: np.where(y, -1, np.linspace(3, 8, len(y)))),
+        (
+            "binary",
+            lambda y: [f"gone for reason {n} of many" if v else "" for n, v in enumerate(y)],
+        ),
+        ("binary", lambda y: [f"2024-01-{n % 28 + 1}" if v else None for n, v in enumerate(y)]),
+        ("multiclass", lambda y: np.where(y == 3, np.nan, np.linspace(0, 1, len(y)))),
         ("multiclass", lambda y: y * 5 % 12),
         ("multiclass", lambda y: y.astype(str) + "x"),
         ("regression", lambda y: y),
         ("regression", lambda y: -np.exp(3 * y)),
     ],
 )
-def test_a_copy_of_the_target_is_noticed_prominently(task, copy):
+def test_a_copy_of_the_target_is_left_out_unless_kept(task, copy):
     y, columns = noisy_table(task)
     training = train(y, columns=columns | {"copy": copy(y)}, task=task)
     assert said(training, prominent=True).count("Possible leak") == 1
     assert "'copy'" in said(training, prominent=True)
+    assert "copy" not in training.data.kinds
+    assert training.layout.load(columns | {"a": y}).data.kinds == training.data.kinds
+    kept = train(y, columns=columns | {"copy": copy(y)}, task=task, keep=["copy"])
+    assert "copy" in kept.data.kinds
+    assert not said(kept, prominent=True)
+
+
+def test_columns_that_an_honest_rule_or_chance_could_explain_stay():
+    random = np.random.default_rng(0)
+    x = random.normal(size=400)
+    y = x > 0
+    often_blank = np.where(random.random(400) < np.where(y, 0.05, 0.95), np.nan, random.random(400))
+    assert {"x", "blank"} < set(train(y, columns={"x": x, "blank": often_blank}).data.kinds)
+    assert "x" in train(3 * x + random.normal(0, 0.02, 400), columns={"x": x}).data.kinds
+
+
+def test_the_parts_of_a_total_are_left_out():
+    members, guests = np.random.default_rng(0).integers(0, 90, (2, 200))
+    training = train(members + guests, columns={"members": members, "guests": guests})
+    assert list(training.data.kinds) == ["a"]
+
+
+def test_a_copy_of_the_target_in_a_linked_table_is_left_out():
+    random = np.random.default_rng(0)
+    y, owners = random.integers(2, size=60), random.integers(60, size=300)
+    main = {"user": np.arange(60), "y": y}
+    log = {"user": owners, "state": np.where(y[owners], "gone", "here"), "sum": random.random(300)}
+    lookup = {"user": np.arange(60), "flag": 1 - y, "size": random.random(60)}
+    linked = [EventSpec(path=log)], [LookupSpec(path=lookup)]
+    training = load_training(DataSpec(train=main, target="y"), *linked)
+    del log["state"]
+    for data in (training.data, training.layout.load(main, [log]).data):
+        assert (data.frame.columns, data.events[0].frame.columns) == (["lookup.size"], ["sum"])
+    log["state"] = y[owners]
+    spec = DataSpec(train=main, target="y", keep=["events.state", "lookup.flag"])
+    assert not said(load_training(spec, *linked), prominent=True)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
