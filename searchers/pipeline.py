@@ -1,8 +1,11 @@
 """The whole method, stage by stage. Commands and estimators both run this."""
 
+from dataclasses import replace
+
 from ..features._utils.threads import one_thread_each
 from ..features.notices import Notice
-from .ensemble.candidates import CandidatePool
+from .ensemble.candidates import Candidate, CandidatePool
+from .ensemble.rehearsal import rehearse
 from .ensemble.selection import Ranking, select_members
 from .ensemble.stages import build_model, prepare_folds, settle_folds
 from .model.model import Model
@@ -17,6 +20,7 @@ from .search.loop import run_search
 from .search.space import Space
 from .search.storage import SearchStorage
 from .settings import Settings
+from .subset import Subset
 
 LATE = Notice(
     "Reading and the bank used up the time, so the search was the smallest useful one. "
@@ -40,13 +44,24 @@ def fit_ensemble(
         checkpoints: Keeps the pruning and the summaries for a resumed run.
         search: False builds the model from the stored results.
     """
-    run = start_run(problem, settings, budget, workers, checkpoints)
     late = budget.left() < 1
+    # A refit stores no search, and the models must not get less effort than it gave them.
+    whole = replace(
+        budget,
+        evaluations=budget.evaluations and budget.evaluations + problem.inherited_evaluations,
+    )
+    rehearsed = rehearse(problem, settings, whole, workers)
+    run = start_run(problem, settings, whole, workers, checkpoints)
+    run = replace(run, budget=replace(run.budget, evaluations=budget.evaluations))
+    inherited = [
+        (fold, Candidate(Subset(features, summary), learner, params))
+        for fold, features, summary, learner, params in problem.inherited
+    ]
     with one_thread_each():
         stored = [
             (r.fold, one.subset) for r in storage.results(problem.width) for one in r.evaluations
         ]
-        prepared = prepare_folds(run, stored)
+        prepared = prepare_folds(run, [*stored, *((f, one.subset) for f, one in inherited)])
         final = prepare_final(run, prepared)
         if search:
             run_search(run, {fold: one.data for fold, one in prepared.items()}, storage)
@@ -55,11 +70,12 @@ def fit_ensemble(
         def choose(data: FoldData, effort: float) -> Ranking:
             own = [result for result in results if result.fold == data.fold]
             space, top = Space(data, settings.search), settings.ensemble.selection == "top"
-            pool = CandidatePool(own, space, run.learners, top, run.seed("pick", data.fold))
+            kept = [one for fold, one in inherited if fold == data.fold]
+            pool = CandidatePool(own, space, run.learners, top, run.seed("pick", data.fold), kept)
             return select_members(run, data, pool, effort)
 
         outcomes = settle_folds(run, prepared, choose)
         notices = [LATE] if late else []
         if failures := sum(r.failures for r in results) + sum(o.failures for o in outcomes):
             notices.append(Notice(f"A learner failed on {failures:,} subsets, which were skipped."))
-        return build_model(run, prepared, final, outcomes, notices)
+        return build_model(run, prepared, final, outcomes, notices, rehearsed)

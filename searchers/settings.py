@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from ..features._utils.options import Options
 from ..features.settings import FeatureSettings
@@ -14,14 +14,24 @@ SEARCHERS = {"annealing": "annealing:run_chain", "optuna": "tuning:run_trials"}
 class ValidationSettings(Options):
     """The `[validation]` table. `metric` is a name, a scikit-learn scorer or a `Metric`.
 
-    `folds` is a number of folds, or the column that gives each row's fold.
+    `folds` is a number of folds, or the column that gives each row's fold. `horizon` is how far
+    past its `time` a row's label looks. `time = false` is kept as no `time` and no `check_dates`.
     """
 
     metric: Any = None
     folds: Annotated[int, Field(ge=2)] | str = 5
     group: str | list[str] | None = None
     time: str | None = None
+    horizon: str | float | None = None
+    check_dates: bool = True
     class_weight: Literal["balanced"] | dict[Any, PositiveFloat] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_false_time(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("time") is False:
+            return given | {"time": None, "check_dates": False}
+        return given
 
     def group_columns(self) -> list[str]:
         return [self.group] if isinstance(self.group, str) else self.group or []

@@ -22,7 +22,7 @@ def dates(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
     for name in data.columns("datetime"):
         days = days_of(data, name)
         first, span = memory.learn(("date range", name), _range, days)
-        if data.clock is None:
+        if data.clock in (None, name):
             yield _time_since(name, days, first, memory.settings.columns.moment)
         if name in detailed:
             yield from _parts(data, name, span)

@@ -27,6 +27,17 @@ def numbers(data: Dataset, memory: Memory) -> Iterator[Column]:
             yield Column(name, description, _moved(data[name], shift, unit), [name])
         else:
             yield Column(name, f"{name}, as given", data[name].to_numpy(), [name])
+    # A bank of format 1 has no such feature, and never learned where its clock began.
+    timed = memory.training or "first time" in memory.learned
+    if timed and data.clock and data.clock in data.columns("number"):
+        yield _elapsed(data[data.clock], memory)
+
+
+def _elapsed(clock: pl.Series, memory: Memory) -> Column:
+    """The one feature of a numeric clock, by which a model can keep the recent level."""
+    first = memory.learn("first time", lambda: float(np.nanmin(clock.to_numpy())))
+    description = f"{clock.name}, less its earliest value in training"
+    return Column(f"elapsed({clock.name})", description, _moved(clock, first, 1), [clock.name])
 
 
 @np.errstate(over="ignore")

@@ -123,7 +123,7 @@ def _standardised(values: Floats) -> Floats:
 def _last_before_gap(distances: Floats) -> Ints:
     """For each row of rising distances, the first being its own, the place of its last copy.
 
-    Among points scattered in d dimensions, k × log(distance k+1 / distance k) is exponential
+    Among points scattered in d dimensions, k * log(distance k+1 / distance k) is exponential
     with mean 1/d. The median of those steps thus tells how wide a gap chance can leave.
     """
     gaps = np.diff(np.log(distances[:, 1:] + 1e-9), axis=1)

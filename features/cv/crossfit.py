@@ -15,11 +15,13 @@ from ..target import Target
 class Blocks:
     """A partition of the training rows into blocks numbered from 0.
 
-    With `forward`, blocks follow each other in time and learn from earlier ones alone.
+    With `forward`, blocks follow each other in time and learn from earlier ones alone: from all of
+    them, or from as many of the earliest as `reach` gives for each block.
     """
 
     numbers: Ints
     forward: bool = False
+    reach: tuple[int, ...] | None = None
 
     @cached_property
     def count(self) -> int:
@@ -28,8 +30,13 @@ class Blocks:
     def training_blocks(self, block: int, hidden: int | None = None) -> tuple[int, ...]:
         """The blocks whose labels `block` may learn from while `hidden` is held out."""
         if self.forward:
-            return tuple(range(block))
+            return tuple(range(block if self.reach is None else self.reach[block]))
         return tuple(other for other in range(self.count) if other not in (block, hidden))
+
+    @property
+    def predictable(self) -> tuple[int, ...]:
+        """The blocks that have others to learn from, or the only one."""
+        return tuple(block for block in range(self.count) if self.training_blocks(block)) or (0,)
 
     def rows(self, *blocks: int) -> Ints:
         chosen = np.array([block in blocks for block in range(self.count)])

@@ -9,7 +9,7 @@ from .._utils.arrays import Ints, Mask
 from ..target import Target
 from .crossfit import Blocks
 from .groups import join
-from .splits import in_time_order, renumber, stratified
+from .splits import after_lead_in, first_learners, in_time_order, purge, renumber, stratified
 
 INNER_BLOCKS = 4
 #: A fold must leave two independent rows to train on, one to fit and one to score.
@@ -26,6 +26,9 @@ class Folds:
         times: Each row's rank in time, where validation is by time.
         copies: Rows with the same number are exact or near copies. They share an outer fold only.
         seed: Decides how copies are dealt.
+        ends: The first of the `times` by which each row's label window has ended. None where a
+            label is known as soon as its row is.
+        entities: Rows with the same number may have label windows that overlap.
     """
 
     blocks: Blocks
@@ -33,6 +36,13 @@ class Folds:
     times: Ints | None = None
     copies: Ints | None = None
     seed: int = 0
+    ends: Ints | None = None
+    entities: Ints | None = None
+
+    @cached_property
+    def purged(self) -> Blocks:
+        """The blocks to cross-fit on. Under a horizon they are finer than the folds."""
+        return self.blocks if self.times is None else purge(self.blocks, self.times, self.ends)
 
     @cached_property
     def units(self) -> Ints | None:
@@ -62,7 +72,9 @@ class Folds:
         return [self.blocks.count] if self.blocks.forward else self.held_out
 
     def training_rows(self, fold: int) -> Ints:
-        return self.blocks.rows(*self.blocks.training_blocks(fold))
+        if self.times is None or self.ends is None:
+            return self.blocks.rows(*self.blocks.training_blocks(fold))
+        return np.flatnonzero(first_learners(self.blocks, self.times, self.ends) <= fold)
 
     def counted(self) -> Mask:
         """The rows that the estimate counts: those whose group their fold never trained on."""
@@ -80,10 +92,10 @@ class Folds:
 
         New rows often repeat old ones, and a model that is tuned as if they never did loses
         accuracy. The first of each set of copies stays, a group moves whole, and no label is read.
-        With None, every row is a training row.
+        With None, every row is a training row. In time order, these are the `purged` blocks.
         """
         if not self.copy_share or self.units is None:
-            return self.blocks
+            return self.purged
         numbers = self.blocks.numbers
         groups = np.arange(len(numbers)) if self.groups is None else self.groups
         firsts = np.unique(self.units, return_index=True)[1]
@@ -94,16 +106,30 @@ class Folds:
 
     def inner(self, fold: int | None, rows: Ints, target: Target, seed: int) -> Blocks:
         """Split a fold's training rows again, given their target alone."""
-        # Rows of a single time, such as the first of a few snapshots, have no order to keep.
-        if self.times is not None and np.ptp(self.times[rows]):
-            return in_time_order(self.times[rows], INNER_BLOCKS + 1)
+        if self.times is not None:
+            blocks = self._forward(self.times[rows], None if self.ends is None else self.ends[rows])
+            return blocks or stratified(target, self.tied(rows, False), INNER_BLOCKS, seed)
         outer = renumber(self.dealt(fold).numbers[rows])
         # Label-using columns are constant within a level and a block. Holding whole blocks out
         # keeps a model from reading a block's labels back out of those constants.
         if outer.max() + 1 >= INNER_BLOCKS:
             return Blocks(outer % INNER_BLOCKS)
-        groups = None if self.groups is None else self.groups[rows]
-        return stratified(target, groups, INNER_BLOCKS, seed)
+        return stratified(target, self.tied(rows, False), INNER_BLOCKS, seed)
+
+    def tied(self, rows: Ints, forward: bool) -> Ints | None:
+        """The groups of `rows` in inner splits and bags. Out of time order, entities count too."""
+        groups = self.groups
+        if self.entities is not None and not forward:
+            groups = self.entities if groups is None else join(groups, self.entities)
+        return None if groups is None else groups[rows]
+
+    @staticmethod
+    def _forward(times: Ints, ends: Ints | None) -> Blocks | None:
+        """None for rows of one time or within one horizon, none of which can predict another."""
+        if ends is None:
+            return in_time_order(times, INNER_BLOCKS + 1) if np.ptp(times) else None
+        blocks = after_lead_in(times, ends, INNER_BLOCKS + 1)
+        return blocks and purge(blocks, times, ends)
 
 
 def bounded_rows(target: Target, limit: int, rng: np.random.Generator) -> tuple[Ints, Target]:

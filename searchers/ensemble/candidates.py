@@ -29,7 +29,8 @@ class Candidate(NamedTuple):
 class CandidatePool:
     """Offers distinct subsets: the search's most promising, then fresh ones drawn by importance.
 
-    With `top`, they come in order of loss and with default hyperparameters.
+    With `top`, they come in order of loss and with default hyperparameters. The `inherited`
+    members of a refitted study are tried before any of them.
     """
 
     def __init__(
@@ -39,9 +40,11 @@ class CandidatePool:
         learners: dict[str, Learner],
         top: bool,
         seed: int,
+        inherited: Sequence[Candidate] = (),
     ) -> None:
         self.space, self.learners, self.top = space, learners, top
-        self.rng, self.seen = Random(seed), set[Subset]()
+        self.rng, self.seen = Random(seed), {candidate.subset for candidate in inherited}
+        self.inherited = inherited
         # Losses with and without the summary are not alike in optimism, so they rank apart.
         kinds = [False] if not space.has_summary else [True, False]
         self.queues = {kind: chain(self._found(results, kind), self._fresh(kind)) for kind in kinds}

@@ -1,9 +1,14 @@
 """Fits a model's subsets to new data, with no search."""
 
+from collections import Counter
+from dataclasses import replace
+
 from ...features._utils.threads import one_thread_each
+from ...features.cv.folds import Folds
 from ...features.errors import InputError
 from ...features.notices import Notice
 from ...features.tables.loading import Training
+from ..model.assessment import Assessment
 from ..model.model import Model
 from ..prepare.final_data import prepare_final
 from ..prepare.fold_data import FoldData
@@ -13,8 +18,12 @@ from ..runtime.budget import Budget
 from ..runtime.workers import Workers
 from ..subset import Subset
 from .candidates import Candidate
+from .rehearsal import rehearse
 from .selection import Ranking, Validator, rank
 from .stages import build_model, prepare_folds, settle_folds
+
+#: The share of the old rows that must be back in their folds for those folds to give the estimate.
+LEAST_RETURNED = 0.98
 
 
 def refit_model(
@@ -26,10 +35,11 @@ def refit_model(
     """Rebuild the bank, and refit each member's learner and hyperparameters on its features.
 
     Rows that the model was trained on return to their old folds. Each fold's subsets were chosen
-    without them, so the new estimate is honest too.
+    without them, so the new estimate is honest too. Where rows cannot be traced or returned, a
+    rehearsal gives the estimate.
     """
     old = model.assessment
-    known = old.fingerprints, old.folds.blocks.numbers
+    known = old.fingerprints, (old.search_folds or old.folds).blocks.numbers
     problem = build_problem(training, model.settings, budget, workers, known=known)
     if (problem.truth.task == "regression") != (model.task == "regression"):
         raise InputError(f"The new target is not that of a {model.task} task. Check the table.")
@@ -50,11 +60,21 @@ def refit_model(
     ):
         text = f"The new data no longer yields {len(lost):,} of the features, such as {lost[0]}."
         notices.append(Notice(f"{text} Members do without them."))
-    everyone = [candidate for own in by_fold.values() for candidate in own]
-    if set(by_fold) != set(problem.folds.searched):
-        text = "The subsets were chosen with labels that the new folds may hold out"
-        notices.append(Notice(f"{text}, so this estimate may be optimistic.", prominent=True))
-        by_fold = dict.fromkeys(problem.folds.searched, everyone)
+    folds = problem.folds
+    blind = old.blind and set(by_fold) == set(folds.searched) and _returned(old, problem)
+    if set(by_fold) != set(folds.searched):
+        everyone = [candidate for own in by_fold.values() for candidate in own]
+        by_fold = dict.fromkeys(folds.searched, everyone[:1])
+        for place, fold in enumerate(folds.deciding):
+            by_fold[fold] = everyone[place :: len(folds.deciding)] or everyone[:1]
+    inherited = [
+        (fold, subset.features, subset.summary, learner, params)
+        for fold, own in by_fold.items()
+        for subset, learner, params in own
+    ]
+    evaluations = budget.evaluations or 0
+    problem = replace(problem, inherited=inherited, inherited_evaluations=evaluations, blind=blind)
+    rehearsed = rehearse(problem, model.settings, budget, workers)
     subsets = [(fold, candidate.subset) for fold, own in by_fold.items() for candidate in own]
     run = start_run(problem, model.settings, budget, workers)
 
@@ -67,4 +87,18 @@ def refit_model(
         prepared = prepare_folds(run, subsets)
         final = prepare_final(run, prepared)
         outcomes = settle_folds(run, prepared, keep)
-        return problem, build_model(run, prepared, final, outcomes, notices)
+        return problem, build_model(run, prepared, final, outcomes, notices, rehearsed)
+
+
+def _returned(old: Assessment, problem: Problem) -> bool:
+    """Whether the old rows are in their old folds, known by their values or by id and label."""
+
+    def tallies(found: Assessment | Problem, folds: Folds) -> list[Counter[tuple[float, ...]]]:
+        (values, ids), numbers = found.fingerprints.tolist(), folds.blocks.numbers.tolist()
+        labels = found.target.values.tolist()
+        keys = zip(values, numbers, strict=True), zip(ids, labels, numbers, strict=True)
+        return [Counter(one) for one in keys]
+
+    before, now = tallies(old, old.search_folds or old.folds), tallies(problem, problem.folds)
+    returned = max((one & other).total() for one, other in zip(before, now, strict=True))
+    return returned >= LEAST_RETURNED * len(old.target)

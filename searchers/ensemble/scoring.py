@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...features._utils.arrays import Floats, Mask
-from ..model.assessment import Assessment, margin_of_error
+from ..model.assessment import Assessment, margins_of_error
 from ..prepare.fold_data import PreparedFold
 from ..prepare.run import Run
 from .holdout import Outcome
@@ -31,8 +31,8 @@ def assess(run: Run, prepared: dict[int, PreparedFold], outcomes: list[Outcome])
 
     held_out = joined([outcome.members.mean(axis=0) for outcome in outcomes])
     estimate = score(held_out)
-    margin = margin_of_error(lambda among: score(held_out, among), truth, folds, counted)
-    low, high = np.clip([estimate - margin, estimate + margin], *metric.bounds)
+    below, above = margins_of_error(lambda among: score(held_out, among), truth, folds, counted)
+    low, high = np.clip([estimate - below, estimate + above], *metric.bounds)
     most = max(outcome.picks for outcome in outcomes)
     sizes = np.unique(np.geomspace(1, most, CURVE_POINTS).round().astype(int)).tolist()
     everywhere = [name for name in run.learners if all(name in o.learners for o in outcomes)]
@@ -59,6 +59,8 @@ def assess(run: Run, prepared: dict[int, PreparedFold], outcomes: list[Outcome])
         class_weights=metric.class_weights,
         folds=folds,
         fingerprints=problem.fingerprints,
+        digests=problem.digests,
+        blind=problem.blind,
         picks=[
             [candidate.subset.named(names) for candidate, _ in o.ranked[: o.picks]]
             for o in outcomes

@@ -54,6 +54,7 @@ def select_members(run: Run, data: FoldData, pool: CandidatePool, effort: float)
     # Cheap learners use less than their effort, so each is offered more than an equal part.
     validator = Validator(run, data, 1.5 * effort / wanted)
     roles = pool.roles
+    validator.validate(pool.inherited)
     validator.validate(islice(pool.offer(roles), max(len(roles), wanted // 3)))
     favoured = roles if pool.top or not validator.passed else validator.helpful_roles()
     # Where the favoured run out of subsets, the others fill the places.

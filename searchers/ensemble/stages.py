@@ -1,18 +1,21 @@
 """The stages before and after the search, which a refit runs too."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ...features._utils.arrays import Floats
 from ...features.notices import Notice
+from ..model.assessment import Assessment
 from ..model.drift import drift_reference
 from ..model.importance import summary_sources
 from ..model.model import Model
 from ..prepare.final_data import FinalData
 from ..prepare.fold_data import FoldData, PreparedFold, prepare
 from ..prepare.run import Run
+from ..runtime.budget import fold_rows
 from ..subset import Subset
 from .holdout import Outcome, hold_out
 from .members import fit_members
@@ -30,9 +33,11 @@ UNSCORED = Notice(
 )
 
 
-def prepare_folds(run: Run, known: list[tuple[int, Subset]]) -> dict[int, PreparedFold]:
+def prepare_folds(
+    run: Run, known: list[tuple[int, Subset]], only: list[int] | None = None
+) -> dict[int, PreparedFold]:
     """Prune and summarise each fold. Its `known` subsets keep their features under any budget."""
-    folds = run.problem.folds.searched
+    folds = only or run.problem.folds.searched
 
     def one(place: int) -> PreparedFold:
         fold = folds[place]
@@ -67,10 +72,19 @@ def build_model(
     final: FinalData,
     outcomes: list[Outcome],
     notices: list[Notice],
+    rehearsed: Assessment | None = None,
 ) -> Model:
+    """Fit the members. A `rehearsed` assessment takes the place of the folds' own."""
     problem = run.problem
     run.budget.report("assessing", 0)
     assessment = assess(run, prepared, outcomes)
+    notices = [*notices, *_sampling_notices(run, final)]
+    if rehearsed:
+        notices += _rehearsal_notices(run, assessment)
+        own = assessment
+        assessment = replace(
+            rehearsed, threshold=own.threshold, picks=own.picks, search_folds=own.folds
+        )
     if np.isnan(assessment.estimate):
         notices = [*notices, UNSCORED]
     importance = np.sum([one.importance for one in outcomes], axis=0) / len(problem.folds.held_out)
@@ -81,9 +95,8 @@ def build_model(
         rows = np.random.default_rng(run.seed("trace")).permutation(len(problem.truth))
         matrix = problem.matrix.take(None, rows[:TRACED_ROWS])
         sources = summary_sources(stack, run.learners, matrix, final.importance)
-    drift = drift_reference(
-        problem.bank, problem.matrix, importance[:-1] + importance[-1] * sources
-    )
+    traced, clock = importance[:-1] + importance[-1] * sources, run.settings.validation.time
+    drift = drift_reference(problem.bank, problem.matrix, traced, clock)
     return Model(
         run.settings,
         problem.bank,
@@ -97,3 +110,24 @@ def build_model(
         drift,
         [*problem.notices, *notices],
     )
+
+
+def _sampling_notices(run: Run, final: FinalData) -> list[Notice]:
+    rows, folds, most = len(run.problem.truth), run.problem.folds, fold_rows(run.budget.work)
+    if len(final.plain) < rows:
+        text = f"The model learned from a sample of {len(final.plain):,} of the {rows:,} rows"
+    elif any(len(folds.training_rows(fold)) > most for fold in folds.searched):
+        text = f"The members were chosen and scored after learning from samples of {most:,} rows"
+    else:
+        return []
+    return [Notice(f"{text}. A larger budget uses more.")]
+
+
+def _rehearsal_notices(run: Run, own: Assessment) -> list[Notice]:
+    forward = run.problem.forward
+    notices = list(forward.notices) if forward else []
+    if own.blind:
+        text = f"On rows of the same period as the training rows, {own.metric} is"
+        return [*notices, Notice(f"{text} {own.estimate:.4g}.")]
+    text = "The subsets may have been chosen with labels that the new folds hold out"
+    return [*notices, Notice(f"{text}, so the estimate is that of subsets picked afresh.")]

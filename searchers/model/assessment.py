@@ -1,5 +1,6 @@
 """The honest score: measured on rows that no search, pick or label-using feature saw."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from ...features.cv.splits import in_time_order, stratified
 from ...features.errors import InputError
 from ...features.target import Target
 from ..metrics.catalog import resolve_metric
+
+RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class Assessment:
         thresholds: Each row's threshold in the estimate, which its fold chose without it.
         picks: For each fold, the features of each of its picks.
         class_weights: Those that the target's weights hold and the predictions do not.
+        digests: Hashes of the table's columns; None in format 1.
+        search_folds: Those that chose the members, where others gave the estimate.
+        blind: Each member was chosen without the labels that its fold holds out.
     """
 
     metric: str
@@ -45,6 +51,9 @@ class Assessment:
     fingerprints: Array
     picks: list[list[list[str]]]
     class_weights: Floats | None = None
+    digests: list[int] | None = None
+    search_folds: Folds | None = None
+    blind: bool = True
 
 
 class Difference(NamedTuple):
@@ -60,10 +69,11 @@ class Difference(NamedTuple):
 def compare(first: Assessment, second: Assessment, metric: Any = None) -> Difference:
     """Compare two studies of the same rows, by `metric` or else by the first study's."""
     ours, theirs = first.target, second.target
-    if ours.task != theirs.task or not np.array_equal(ours.values, theirs.values):
+    same_labels = ours.task == theirs.task and np.array_equal(ours.values, theirs.values)
+    if not same_labels or not _same_rows(first, second):
         raise InputError(
             "The two studies were not trained on the same rows and labels, so their errors "
-            "cannot be paired. Run both on one training table."
+            "cannot be paired. Run both on one training table, with an id if they share no column."
         )
     measure = replace(
         resolve_metric(metric or first.metric, ours), class_weights=first.class_weights
@@ -79,16 +89,31 @@ def compare(first: Assessment, second: Assessment, metric: Any = None) -> Differ
 
     folds = first.folds if first.folds.units is not None else second.folds
     one, other = scores(counted)
-    margin = margin_of_error(lambda rows: -np.subtract(*scores(rows)), ours, folds, counted)
-    return Difference(
-        measure.name, one, other, other - one, (other - one - margin, other - one + margin)
-    )
+    below, above = margins_of_error(lambda rows: -np.subtract(*scores(rows)), ours, folds, counted)
+    gain = other - one
+    return Difference(measure.name, one, other, gain, (gain - below, gain + above))
 
 
-def margin_of_error(
+def _same_rows(first: Assessment, second: Assessment) -> bool:
+    """Whether equal labels are no accident: they are in no simple order, or a column is equal."""
+    values = first.target.values
+    shuffled = np.random.default_rng(0).permutation(values)
+    if len(zlib.compress(values.tobytes())) > 0.8 * len(zlib.compress(shuffled.tobytes())):
+        return True
+    if first.digests is None or second.digests is None:
+        return bool((first.fingerprints == second.fingerprints).any())
+    equal_rows = np.array_equal(first.fingerprints[0], second.fingerprints[0])
+    return equal_rows or not set(first.digests).isdisjoint(second.digests)
+
+
+def margins_of_error(
     statistic: Callable[[Mask], float], target: Target, folds: Folds, counted: Mask
-) -> float:
-    """Half of a 95% interval, by a jackknife over whole groups or stretches of time."""
+) -> tuple[float, float]:
+    """How far a 95% interval reaches below and above, by a jackknife over groups or periods.
+
+    Where a few rows make most of the error, a sample usually holds too few of them, and so
+    understates both the error and its spread. A bootstrap of Student's t lengthens that side.
+    """
     from scipy.special import stdtrit
 
     parts = _parts(target, folds, counted)
@@ -96,9 +121,15 @@ def margin_of_error(
     values = np.array([statistic(rows) for rows in kept if rows.any()])
     values = values[np.isfinite(values)]
     if len(values) < 2:
-        return np.inf
-    student = stdtrit(len(values) - 1, 0.975)
-    return float(student * np.sqrt((len(values) - 1) * values.var()))
+        return np.inf, np.inf
+    if not (spread := values.std()):
+        return 0.0, 0.0
+    root, student = (len(values) - 1) ** 0.5, stdtrit(len(values) - 1, 0.975)
+    draws = np.random.default_rng(0).choice(values - values.mean(), (RESAMPLES, len(values)))
+    # The floor bounds the ratio in draws that hold one value only.
+    ratios = root * draws.mean(axis=1) / draws.std(axis=1).clip(spread / 20)
+    low, high = np.quantile(ratios, [0.025, 0.975]) if len(values) >= 10 else (0, 0)
+    return float(max(student, -low) * root * spread), float(max(student, high) * root * spread)
 
 
 def _parts(target: Target, folds: Folds, counted: Mask) -> Ints:

@@ -43,13 +43,17 @@ class DriftReference:
         return sorted((item for item in distances.items() if item[1] > limit), key=lambda i: -i[1])
 
 
-def drift_reference(bank: Bank, matrix: TrainingMatrix, importance: Floats) -> DriftReference:
+def drift_reference(
+    bank: Bank, matrix: TrainingMatrix, importance: Floats, clock: str | None = None
+) -> DriftReference:
+    """Sample the training rows. What the `clock` alone gives is not watched, as it always moves."""
     rows = np.sort(np.random.default_rng(0).permutation(matrix.plain.shape[1])[:SAMPLE_ROWS])
     sample = matrix.take(None, rows)
     known = (~np.isnan(sample)).sum(axis=0)
     medians = np.sort(sample, axis=0)[(known - 1).clip(0) // 2, np.arange(sample.shape[1])]
     features = np.argsort(-importance, kind="stable")[:WATCHED]
-    watched = np.flatnonzero([not bank.features[feature].uses_labels for feature in features])
+    leaders = [bank.features[feature] for feature in features]
+    watched = np.flatnonzero([not one.uses_labels and one.inputs != (clock,) for one in leaders])
     return DriftReference(medians, features, rows, sample[:, features], watched)
 
 

@@ -114,6 +114,7 @@ def prepare(run: Run, fold: int, effort: float, needed: Sequence[int]) -> Prepar
             else np.empty((0, len(chunk)))
         )
     rows, sample, names = rows[inside], sample.take(inside), problem.bank.names
+    blocks = problem.folds.inner(fold, rows, sample.target, seed)
     data = FoldData(
         fold,
         features,
@@ -122,8 +123,8 @@ def prepare(run: Run, fold: int, effort: float, needed: Sequence[int]) -> Prepar
         np.asfortranarray(sample.inputs.matrix[:, features]),
         margins,
         sample.target,
-        problem.folds.inner(fold, rows, sample.target, seed),
-        sample.groups,
+        blocks,
+        problem.folds.tied(rows, blocks.forward),
     )
     recipe = summary and summary.recipe()
     return PreparedFold(data, rows, importance, recipe, np.hstack(parts), np.concatenate(forests))
@@ -138,6 +139,5 @@ def draw_sample(
     drawn, target = bounded_rows(problem.target.take(rows), limit, rng)
     rows = rows[drawn]
     blocks = folds.inner(fold, rows, target, seed)
-    scored = tuple(range(int(blocks.forward and blocks.count > 1), blocks.count))
-    groups = None if folds.groups is None else folds.groups[rows]
+    scored, groups = blocks.predictable, folds.tied(rows, blocks.forward)
     return rows, Sample(Inputs(problem.matrix.take(fold, rows)), target, blocks, scored, groups)

@@ -1,6 +1,7 @@
 """Decides the folds from the settings and the data."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,26 @@ from ...features._utils.arrays import Array, Ints
 from ...features.cv.copies import find_copies
 from ...features.cv.crossfit import Blocks
 from ...features.cv.folds import FEWEST_ROWS, Folds
-from ...features.cv.groups import fingerprints, join, tied_rows
-from ...features.cv.splits import from_splits, in_time_order, renumber, stratified
+from ...features.cv.groups import join, tied_rows
+from ...features.cv.horizon import (
+    infer_horizon,
+    parse_horizon,
+    recurring_entities,
+    spell_horizon,
+    window_ends,
+)
+from ...features.cv.splits import (
+    after_lead_in,
+    first_learners,
+    in_time_order,
+    read_splits,
+    renumber,
+    stratified,
+)
 from ...features.errors import InputError
 from ...features.notices import Notice
 from ...features.tables.loading import Training
-from ..settings import Settings
-
-
-def identities(training: Training) -> Array:
-    """Hash each row's values, and its id or else its values again. The shape is (2, rows)."""
-    from pandas.util import hash_array
-
-    values, ids = fingerprints(training.data), training.ids
-    if ids is None:
-        return np.array([values, values])
-    return np.array([values, hash_array(ids.cast(pl.String).fill_null("").to_numpy())])
+from ..settings import Settings, ValidationSettings
 
 
 def split_rows(
@@ -35,39 +40,99 @@ def split_rows(
     groups: Any = None,
     splits: Iterable[tuple[Array, Array]] | None = None,
     known: tuple[Array, Ints] | None = None,
-) -> Folds:
-    """Split by the user's own splits, by a column, by time or by strata, in that order."""
+    clock: pl.Series | None = None,
+) -> tuple[Folds, list[Notice]]:
+    """Split by the user's own splits, by a column, by time or by strata, in that order.
+
+    `clock` gives the rows' times where the settings name none.
+    """
     assert training.target is not None
-    validation, rows = settings.validation, training.data.rows
+    validation, data, seed = settings.validation, training.data, settings.search.seed
+    clock = clock if validation.time is None else training.reserved[validation.time]
+    if validation.horizon is not None and (clock is None or splits is not None):
+        raise InputError(
+            "`validation.horizon` needs folds by `validation.time`. Name the column of times "
+            "there; or, with a splitter in `cv`, give that a gap instead."
+        )
     named = [training.reserved[name] for name in validation.group_columns()]
     named += [] if groups is None else [pl.Series(groups)]
-    times = None if validation.time is None else _ranks(training.reserved[validation.time])
     # In time order an entity's later rows are what the model is for, so they may be held out.
-    tied = tied_rows(training.data, named, by_entity=times is None)
-    shuffled = splits is None and times is None and isinstance(validation.folds, int)
-    copies = find_copies(training.data, hashes[0], training.target if shuffled else None)
-    together = join(tied, copies)
+    tied = tied_rows(data, named, by_entity=clock is None)
+    shuffled = splits is None and clock is None and isinstance(validation.folds, int)
+    copies = find_copies(data, hashes[0], training.target if shuffled else None)
+    together, times, ends = join(tied, copies), None if clock is None else _ranks(clock), None
     if splits is not None:
-        blocks = from_splits(splits, rows)
-        times = np.arange(rows) + rows * blocks.numbers if blocks.forward else None
+        blocks, times, ends = read_splits(splits, data.rows)
     elif isinstance(validation.folds, str):
         blocks = Blocks(_ranks(training.reserved[validation.folds]), forward=times is not None)
     elif times is not None:
         blocks = in_time_order(times, validation.folds + 1)
     else:
-        blocks = stratified(training.target, together, validation.folds, settings.search.seed)
+        blocks = stratified(training.target, together, validation.folds, seed)
         blocks = blocks if known is None else _keep_folds(blocks, hashes, together, *known)
-    folds = Folds(blocks, tied, times, copies, settings.search.seed)
-    units = rows if together is None or blocks.forward else together.max() + 1
-    if blocks.count < 2 or units < FEWEST_ROWS or not folds.counted().any():
+    folds = Folds(blocks, tied, times, copies, seed, ends)
+    notices = _kept_together(folds)
+    if clock is not None and splits is None and blocks.count > 1:
+        folds = _with_horizon(folds, training, validation, clock, notices)
+    units = data.rows if together is None or blocks.forward else together.max() + 1
+    if folds.blocks.count < 2 or units < FEWEST_ROWS or not folds.counted().any():
         raise InputError(
-            f"Too few rows, groups or distinct times to validate on (n_samples={rows}). A model "
-            f"needs at least {FEWEST_ROWS} that are independent: add rows, or loosen `validation`."
+            f"Too few rows, groups or distinct times to validate on (n_samples={data.rows}). A "
+            f"model needs at least {FEWEST_ROWS} that are independent: add rows, or loosen "
+            "`validation`."
         )
-    return folds
+    return folds, notices
 
 
-def split_notices(folds: Folds) -> list[Notice]:
+def _with_horizon(
+    folds: Folds,
+    training: Training,
+    validation: ValidationSettings,
+    clock: pl.Series,
+    notices: list[Notice],
+) -> Folds:
+    """Leave the horizon out before each fold. Without one, take what the labels show."""
+    assert folds.times is not None
+    assert training.target is not None
+    times, dated = folds.times, clock.dtype.is_temporal()
+    moments = clock.to_physical().cast(pl.Float64).to_numpy()
+    # With groups, the estimate counts no entity that its fold has seen.
+    entities = (
+        recurring_entities(training.data, training.ids, times) if folds.groups is None else []
+    )
+    shown = [infer_horizon(one, moments, training.target) for one in entities]
+    given = validation.horizon
+    horizon = max(shown, default=0) if given is None else parse_horizon(given, dated)
+    ends = window_ends(times, moments, horizon)
+    if np.array_equal(ends, times + 1):
+        return folds
+    if isinstance(validation.folds, int):
+        blocks = after_lead_in(times, ends, validation.folds + 1)
+    else:
+        # The folds that have nothing to learn from join the first.
+        first = first_learners(folds.blocks, times, ends).min()
+        numbers = (folds.blocks.numbers - first + 1).clip(0)
+        blocks = Blocks(numbers, forward=True) if numbers.any() else None
+    length = spell_horizon(horizon, dated)
+    if blocks is None:
+        raise InputError(
+            f"{clock.name!r} spans {spell_horizon(np.ptp(moments), dated)}, so no fold starts a "
+            f"horizon of {length} after the first rows. Add earlier or later rows, or shorten "
+            "`validation.horizon`."
+        )
+    if given is None:
+        notices.append(
+            Notice(
+                f"Entities recur, and their labels stay alike as if their windows overlapped, so "
+                f"validation leaves {length} out before each fold. If you know how far a label "
+                "looks ahead, set `validation.horizon`."
+            )
+        )
+    entity = entities[np.argmax(shown)] if entities else None
+    return replace(folds, blocks=blocks, ends=ends, entities=entity)
+
+
+def _kept_together(folds: Folds) -> list[Notice]:
     """Say which rows validation keeps together."""
     notices = []
     if folds.groups is not None:

@@ -40,12 +40,12 @@ def test_time_since_a_moment_and_between_dates():
     assert built["days(closed - opened)"].tolist() == [7, 0.5]
 
 
-def test_time_order_leaves_only_cycles_that_have_come_round_and_differences():
+def test_time_order_leaves_the_clock_cycles_that_have_come_round_and_differences():
     times = random_times(datetime(2024, 1, 1), 60)
     columns = {"t": times, "joined": random_times(datetime(2020, 1, 1), 900, seed=1)}
     built = build(columns, "dates", labels=np.arange(300), clock="t")
-    assert {"hour(t)", "weekday(t)", "month(joined)", "days(joined - t)"} <= set(built.features)
-    absolute = {"days(t)", "days(joined)", "month(t)", "day_of_year(t)", "target_mean(date(t))"}
+    assert {"days(t)", "weekday(t)", "month(joined)", "days(joined - t)"} <= set(built.features)
+    absolute = {"days(joined)", "month(t)", "day_of_year(t)", "target_mean(date(t))"}
     assert not absolute & set(built.features)
 
 

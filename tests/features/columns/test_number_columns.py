@@ -32,12 +32,12 @@ def test_values_that_float32_would_merge_stay_apart(values):
     assert built.new({"x": values[7:8]})["x"] == built["x"][7]
 
 
-def test_a_numeric_clock_reaches_no_feature(rng):
+def test_a_numeric_clock_reaches_one_feature(rng):
     size = rng.lognormal(size=300)
     columns = {"week": np.arange(300) // 9, "size": size, "load": size * rng.uniform(1, 2, 300)}
     built = build(columns, labels=size, clock="week")
     assert "size" in built
-    assert not [name for name in built.features if "week" in name]
+    assert [name for name in built.features if "week" in name] == ["elapsed(week)"]
 
 
 def test_a_part_goes_over_its_whole_among_unrelated_columns(rng):

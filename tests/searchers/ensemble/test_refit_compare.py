@@ -5,13 +5,18 @@ from search_tasks import PLAIN, SMALL, estimator, flat
 from sklearn.metrics import r2_score
 
 from covey.features import InputError
+from covey.features.cv.crossfit import Blocks
+from covey.features.cv.folds import Folds
 from covey.features.tables.frames import to_frame
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec
+from covey.features.target import Target
 from covey.searchers.ensemble.refitting import refit_model
-from covey.searchers.model.assessment import compare
+from covey.searchers.model.assessment import compare, margins_of_error
+from covey.searchers.pipeline import fit_ensemble
 from covey.searchers.runtime.budget import Budget
 from covey.searchers.runtime.workers import Workers
+from covey.searchers.search.storage import SearchStorage
 
 
 def refit(fitted, X, y):
@@ -68,7 +73,7 @@ def test_fewer_members_than_folds_can_be_refitted_and_say_what_that_costs(member
     fitted = estimator(members=members, cv=3).fit(X, y)
     model, _ = refit(fitted, X, y)
     assert recipes(model) == recipes(fitted.model_)
-    assert any("optimistic" in notice.text for notice in model.notices)
+    assert any("picked afresh" in notice.text for notice in model.notices)
 
 
 def test_a_refit_to_another_kind_of_data_is_refused(fitted):
@@ -101,3 +106,53 @@ def test_studies_of_other_rows_are_not_compared(fitted):
     other = estimator("regression").fit(*flat("regression", seed=1))
     with pytest.raises(InputError, match="same rows"):
         compare(fitted.model_.assessment, other.model_.assessment)
+
+
+def test_tables_that_share_only_sorted_labels_are_not_compared():
+    y, (X, _), (other_X, _) = np.arange(120) // 60, flat(), flat(seed=1)
+    whole, part, other = (
+        estimator().fit(one, y).model_.assessment for one in (X, X[:, :3], other_X)
+    )
+    assert compare(whole, part).first == whole.estimate
+    with pytest.raises(InputError, match="same rows"):
+        compare(whole, other)
+
+
+def test_old_rows_that_cannot_be_traced_are_scored_without_the_old_subsets():
+    rng = np.random.default_rng(0)
+    X, y, order = rng.normal(size=(60, 150)), np.arange(60) % 2, rng.permutation(60)
+    given = {"evaluations": 300, "members": 10, "sizes": [6], **PLAIN}
+    first, second = (estimator(**given).fit(X, labels) for labels in (y, rng.permutation(y)))
+    # Subsets that were chosen for these labels get the estimate of those that were not.
+    one, other = (refit(old, X[order].round(3), y[order])[0] for old in (first, second))
+    assert one.assessment.estimate == other.assessment.estimate
+    assert recipes(one) == recipes(first.model_) != recipes(other)
+
+
+def test_a_search_after_a_refit_starts_from_its_subsets():
+    X, y = flat("regression", columns=30)
+    old = estimator("regression", evaluations=200, members=6, sizes=[3], **PLAIN).fit(X, y).model_
+    training = load_training(DataSpec(train=X), labels=y)
+    problem, _ = refit_model(old, training, Budget(200), Workers(1))
+    storage = SearchStorage(None, "further", create=True)
+    model = fit_ensemble(problem, old.settings, Budget(2), Workers(1), storage)
+    assert sum(recipe in recipes(old) for recipe in recipes(model)) >= 2
+
+
+def test_the_interval_of_rmse_mostly_covers_errors_with_a_long_tail():
+    rng, rows = np.random.default_rng(0), np.arange(200)
+    target, covered = Target("regression", 1.0 * rows, np.ones(200), []), 0
+    for errors in rng.lognormal(size=(100, 200)):
+
+        def rmse(among, errors=errors):
+            return np.sqrt(np.mean(errors[among] ** 2))
+
+        below, above = margins_of_error(rmse, target, Folds(Blocks(rows % 5)), rows >= 0)
+        covered += rmse(rows) - below < np.e < rmse(rows) + above
+    assert covered >= 86
+
+
+def test_learning_from_a_sample_is_told(fitted):
+    assert not any("sample" in notice for notice in fitted.notices_)
+    long = estimator("regression", **PLAIN).fit(*flat("regression", 12_000, columns=2))
+    assert any("of the 12,000 rows" in notice for notice in long.notices_)
