@@ -87,7 +87,11 @@ def refit_model(
         prepared = prepare_folds(run, subsets)
         final = prepare_final(run, prepared)
         outcomes = settle_folds(run, prepared, keep)
-        return problem, build_model(run, prepared, final, outcomes, notices, rehearsed)
+        new = build_model(run, prepared, final, outcomes, notices, rehearsed)
+    # Members keep their places, as their columns in an export do.
+    order = {tuple(sorted(member.features)): place for place, member in enumerate(model.members)}
+    members = sorted(new.members, key=lambda m: order.get(tuple(sorted(m.features)), len(order)))
+    return problem, replace(new, members=members)
 
 
 def _returned(old: Assessment, problem: Problem) -> bool:
