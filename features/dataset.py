@@ -39,6 +39,9 @@ class Table:
         self._shared.clear()
 
 
+AnyTable = TypeVar("AnyTable", bound=Table)
+
+
 @dataclass(frozen=True)
 class Events(Table):
     """A one-to-many table, in the order of its file. `kinds` omits the key and the time.

@@ -4,11 +4,12 @@ import csv
 import gzip
 import io
 import operator
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -20,11 +21,9 @@ import pyarrow.csv
 
 from ..errors import InputError
 from . import limits
-from .names import distinct_names, find_header
+from .names import distinct_names, find_header, is_data
 
-# With every code page on offer, a short Western file is taken for a Central European one.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+_ACCENTED = re.compile(rb"[\x80-\xff][A-Za-z\x80-\xff]|[A-Za-z][\x80-\xff]")
 _MEGABYTE = 1 << 20
 
 
@@ -33,12 +32,12 @@ class Delimited:
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
-        self.encoding = self._find_encoding()
+        self.encoding = self._find_encoding(encoding)
+        # In a CSV file of one column, the spaces are those of its text.
+        separators = ",;\t|" + " " * {".csv", ".tsv"}.isdisjoint(map(str.lower, path.suffixes))
         with self._text() as file:
-            lines = file.readlines(20_000)[:50]
-            dialect = clevercsv.Sniffer().sniff(
-                "".join(lines)[:40_000].replace("\0", ""), list(",;\t|")
-            )
+            start = "".join(file.readlines(20_000)[:50])[:40_000]
+        dialect = clevercsv.Sniffer().sniff(start.replace("\0", ""), list(separators))
         self.separator: str = (dialect and dialect.delimiter) or ","
         csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
         with self._text() as file:
@@ -49,7 +48,15 @@ class Delimited:
         rows = [row for row, _ in top]
         position = find_header(rows)
         self.header_lines = top[position][1]
-        header = _fit_header(rows[position], rows[position + 1 :])
+        header, below = rows[position], rows[position + 1 :]
+        if is_data(header, below):
+            raise InputError(
+                f"{path.name} has no header row: it starts with {', '.join(header[:4])}. "
+                "Add a first line of column names."
+            )
+        # R quotes its row names. Without that sign, an extra comma may be a decimal one.
+        may_name_rows = self.separator != "," or start.startswith('"')
+        self.header = header = _fit_header(header, below, may_name_rows)
         self.empty_rows: list[int] = []
         self.has_rows = position + 1 < len(rows)
         limits.require_width(len(header), path.name)
@@ -89,7 +96,8 @@ class Delimited:
         )
         try:
             with self._bytes() as file:
-                for batch in filter(len, pyarrow.csv.open_csv(file, reading, parsing, converting)):
+                batches = pyarrow.csv.open_csv(file, reading, parsing, converting)
+                for batch in filter(len, map(self._without_headers, batches)):
                     self.empty_rows += [done + row for row in _empty_rows(batch)]
                     done += len(batch)
                     yield batch
@@ -98,6 +106,16 @@ class Delimited:
             raise InputError(
                 f"{self.path.name} cannot be read ({error}). Save it again as CSV in UTF-8."
             ) from error
+
+    def _without_headers(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Drop the header where it recurs, as it does in files that were joined end to end."""
+        last = max(range(len(self.header)), key=lambda place: len(self.header[place]))
+        written = batch.column(last).buffers()[-1].to_pybytes()
+        if len(self.header) == 1 or self.header[last].encode() not in written:
+            return batch
+        cells = (pl.Series(c).fill_null("").str.strip_chars('\ufeff"') for c in batch.columns)
+        differs = (column != name for column, name in zip(cells, self.header, strict=True))
+        return batch.filter(reduce(operator.or_, differs).to_arrow())
 
     def check_quotes(self) -> None:
         """Refuse a stray quote, which the parser lets swallow the rows below it."""
@@ -125,13 +143,25 @@ class Delimited:
                     "that quotes inside a quoted cell are doubled."
                 ) from error
 
-    def _find_encoding(self) -> str:
-        # ASCII says nothing about the encoding, and may fill any amount of the file's start.
+    def _find_encoding(self, given: str | None) -> str:
+        """Valid UTF-8 overrules a `given` encoding, which also serves for later files."""
         with self._bytes() as file:
             blocks = iter(lambda: file.read(_MEGABYTE), b"")
             block = next((block for block in blocks if not block.isascii() or 0 in block), b"")
-        found = chardet.detect(block, max_bytes=_MEGABYTE, include_encodings=_ENCODINGS)
-        # A NUL in a cell makes chardet call the file binary, whatever its arguments say.
+        # Only accented words tell encodings apart, and the other lines would drown them.
+        lines = filter(_ACCENTED.search, filterfalse(bytes.isascii, block.splitlines()))
+        telling = block if 0 in block else b"\n".join(lines)
+        try:
+            found = chardet.detect(
+                telling,
+                encoding_era=chardet.EncodingEra.ALL if given else chardet.EncodingEra.MODERN_WEB,
+                include_encodings=[given, "utf-8", "utf-8-sig"] if given else None,
+                no_match_encoding=given or "cp1252",
+                empty_input_encoding=(given or "cp1252") if block else "utf-8",
+                prefer_superset=True,
+            )
+        except ValueError:
+            raise InputError(f"There is no encoding {given!r}. Name one such as cp1250.") from None
         return found["encoding"] or "utf-8"
 
     @contextmanager
@@ -165,13 +195,14 @@ def _empty_rows(batch: pa.RecordBatch) -> list[int]:
     return reduce(operator.and_, blanks).arg_true().to_list()
 
 
-def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:
-    """Allow for a separator that ends only the header, or only the rows below it."""
+def _fit_header(header: list[str], rows: list[list[str]], may_name_rows: bool) -> list[str]:
+    """Allow for unheaded row names, and a separator that ends only the header or the rows."""
     rows = [row for row in rows if "".join(row).strip()]
     width = len(rows[0]) if rows else len(header)
     shared = min(width, len(header))
     if any("".join(row[shared:]).strip() for row in (header, *rows)):
-        return header
+        names = {row[0] for row in rows if len(row) == len(header) + 1}
+        return ["", *header] if may_name_rows and rows and len(names) == len(rows) else header
     return header[:shared] + [""] * (width - shared)
 
 

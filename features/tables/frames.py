@@ -7,6 +7,7 @@ import polars as pl
 
 from .._utils.arrays import Array
 from ..errors import InputError
+from . import limits
 from .cells import EXACT
 from .names import distinct_names
 
@@ -33,6 +34,8 @@ def to_frame(source: Any) -> pl.DataFrame:
         return pl.DataFrame([to_series(*pair) for pair in zip(names, columns, strict=True)])
     if hasattr(source, "__arrow_c_stream__") and has_names(source):
         return to_frame(pl.DataFrame(source))
+    if hasattr(source, "toarray"):
+        limits.require_dense(*source.shape)
     array = source.toarray() if hasattr(source, "toarray") else _to_array(source)
     if array.ndim != 2:
         raise InputError(

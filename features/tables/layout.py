@@ -12,6 +12,7 @@ from ..notices import Notice
 from .cells import counted, examples
 from .joining import Joiner, Part, joined_name, read_part
 from .keys import Key, columns_of, pack_ids
+from .levels import with_known_levels
 from .links import Link
 from .names import Names
 from .numbers import PLAIN, PLAIN_COMMA
@@ -48,6 +49,7 @@ class Layout:
         event_names: The event tables, in the order in which they are passed.
         id_given: Whether the user named the id, so that a later file must have it.
         categories: The values of the smaller categories, in the main table and each event table.
+        respells: Whether a later table's TRUE or 1.0 may stand for a category's True or 1.
     """
 
     name: str
@@ -63,6 +65,7 @@ class Layout:
     pairs: list[tuple[str, str]]
     clock: str | None
     categories: list[dict[str, list[str]]]
+    respells: bool = False
 
     @property
     def events(self) -> list[Link]:
@@ -98,6 +101,9 @@ class Layout:
                 source, link.schema, table_keys(self.links, link.name), notices
             )
         data = self.assemble(main, parts, raw.frame.height, notices, training=False)
+        if self.respells:
+            logs = list(map(with_known_levels, data.events, self.categories[1:]))
+            data = replace(with_known_levels(data, self.categories[0]), events=logs)
         notices += self._unseen(data) + ([] if is_path(table) else self._blanked(data))
         return NewRows(data, self._ids(raw, is_path(table)), notices)
 

@@ -5,6 +5,8 @@ import polars as pl
 from ..errors import InputError
 
 COLUMNS = 100_000
+#: The cells of a sparse matrix, which is made dense: 8 GB of them.
+DENSE_CELLS = 1_000_000_000
 CLASSES = 1_000
 #: Beyond this size, a target's squared errors overflow.
 TARGET = 1e60
@@ -21,6 +23,12 @@ def require_within(count: int, limit: int, culprit: str, unit: str, cure: str) -
 
 def require_width(columns: int, table: str) -> None:
     require_within(columns, COLUMNS, table, "columns", "Check its line ends, or keep fewer.")
+
+
+def require_dense(rows: int, columns: int = 1) -> None:
+    cure = "Reduce it first, as with TruncatedSVD, or pass the text or categories that it encodes."
+    require_within(columns, COLUMNS, "The sparse matrix", "columns", cure)
+    require_within(rows * columns, DENSE_CELLS, "The sparse matrix", "cells once dense", cure)
 
 
 def require_unpacked(size: int, table: str) -> None:

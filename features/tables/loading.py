@@ -106,6 +106,7 @@ def load_training(
         pairs=data.pairs,
         clock=clock,
         categories=[],
+        respells=True,
     )
     main = Typed(raw, schema, read_part(raw, schema, table_keys(links, None), notices))
     tables = {

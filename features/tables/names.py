@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from ..errors import InputError, suggest
 
@@ -13,6 +14,7 @@ _ID = re.compile(
     r"|[a-z]I[dD])\d?\s*$"
 )
 _TIME_WORDS = {"timestamp", "ts", "day", "week", "month", "year", "step", "epoch", "when", "t"}
+_NUMBER = r"-?\d+([.,]\d+)?([eE][-+]?\d+)?"
 _BIRTH = re.compile(r"birth|\b(born|dob|bday|geburt\w*|naissance|nacimiento)\b")
 _ORIGIN = re.compile(r"\b(sign(ed)? ?up|regist\w+|join\w*|enrol\w*|since|first)\b")
 _CUTOFF = re.compile(r"\b(as ?of|cut ?off|snapshot)\b")
@@ -43,6 +45,11 @@ class Names:
         found = self.find(name)
         if found is None:
             cure = suggest(name, self.columns, otherwise)
+            if len(self.columns) == 1 and name in next(iter(self.columns)):
+                cure = (
+                    "It was read as one column. The separator must be a comma, semicolon, tab or "
+                    "bar, or one space in a file that is not named .csv."
+                )
             raise InputError(f"{self.table} has no column {name!r}. {cure}")
         return found
 
@@ -94,6 +101,17 @@ def find_header(rows: Sequence[Sequence[str | None]]) -> int:
         if (2 * count > widest or lacks_index_name) and not (stands_apart or is_comment):
             return position
     return 0
+
+
+def is_data(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a first row holds only numbers, and words that recur below it, rather than names."""
+    rows = [row for row in rows if len(row) == len(header) and row[1:] != header[1:]]
+    words = {place for place, cell in enumerate(header) if not re.fullmatch(_NUMBER, cell.strip())}
+    numbers = [float(c.replace(",", ".")) for n, c in enumerate(header) if n not in words]
+    steps = [after - before for before, after in pairwise(numbers)]
+    # Columns may be numbered, or named by rising years or wavelengths.
+    are_names = set(steps) <= {1} or (len(steps) >= 4 and min(steps) > 0)
+    return not are_names and all(any(row[n] == header[n] for row in rows) for n in words)
 
 
 def distinct_names(header: Iterable[str | None]) -> list[str]:

@@ -1,5 +1,6 @@
 """Any source as a Polars frame, with nothing lost to a reader's guess at types."""
 
+import codecs
 import csv
 import math
 import os
@@ -76,6 +77,12 @@ def listed(tables: Any) -> Sequence[Any]:
     return tables if isinstance(tables, list | tuple) else [] if tables is None else [tables]
 
 
+def parquet_parts(folder: Path) -> list[Path]:
+    """The files of a table that is stored as a folder, less its writer's hidden ones."""
+    parts = (part.relative_to(folder) for part in folder.rglob("*.parquet") if part.is_file())
+    return sorted(folder / part for part in parts if not any(n[0] in "._" for n in part.parts))
+
+
 def read_table(source: Any) -> pl.DataFrame:
     """Read a path, a pandas or Polars frame or a 2-D array. Text files give String columns."""
     return read_raw(source).without_empty_rows().frame
@@ -93,7 +100,9 @@ def read_raw(
         limits.require_width(frame.width, name)
         return Raw(frame, name, has_names(source), categories=declared_categories(source))
     path = Path(source).expanduser()
-    if not path.is_file():
+    if not path.is_file() and not parquet_parts(path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder with no Parquet files. Name a table's file.")
         beside = [file.name for file in path.parent.glob("*") if file.is_file()]
         raise InputError(
             f"There is no file {path}. {suggest(path.name, beside, 'Check the path.')}"
@@ -110,16 +119,22 @@ def read_raw(
 def _unreadable(path: Path, error: Exception) -> InputError:
     return InputError(
         f"{path.name} cannot be read ({str(error).splitlines()[0]}). Check that it is whole, and "
-        "is CSV in one encoding, Excel or Parquet, as its name says."
+        "in the format that its name says. If it is text, give its `encoding`."
     )
 
 
 def _read_file(path: Path, numeric: Numeric, encoding: str | None) -> Raw:
-    match path.suffix.lower():
+    match ".parquet" if path.is_dir() else path.suffix.lower():
         case ".parquet" | ".pq":
-            table = pl.scan_parquet(path, glob=False).drop("__index_level_0__", strict=False)
+            parts = parquet_parts(path) or [path]
+            table = pl.scan_parquet(parts, glob=False, hive_partitioning=path.is_dir())
+            table = table.drop("__index_level_0__", strict=False)
             limits.require_width(table.collect_schema().len(), path.name)
             return Raw(to_frame(table), path.name)
+        case ".jsonl" | ".ndjson" | ".json":
+            return read_raw(_read_json(path), path.name)
+        case ".arff":
+            return _read_arff(path)
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
             frame = _read_workbook(path)
             is_empty = frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
@@ -138,6 +153,32 @@ def _read_text(path: Path, numeric: Numeric, encoding: str | None) -> Raw:
     file = Delimited(path, encoding)
     frame, decimal_comma = read_batches(file, numeric(Names(file.names, path.name)))
     return Raw(frame, path.name, decimal_comma=decimal_comma, empty_rows=file.empty_rows)
+
+
+def _read_json(path: Path) -> pl.DataFrame:
+    """Read one record a line, or a list of records."""
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
+    read = pl.read_json if content.startswith(b"[") else pl.read_ndjson
+    return read(content, infer_schema_length=None)
+
+
+def _read_arff(path: Path) -> Raw:
+    from scipy.io import arff
+
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            rows, header = arff.loadarff(file)
+    except (ValueError, IndexError, StopIteration, NotImplementedError) as error:
+        raise InputError(
+            f"{path.name} cannot be read ({error}). An ARFF file must be whole and dense, with "
+            "only numbers, dates and nominal values in ASCII. Save any other as CSV."
+        ) from error
+    frame = to_frame({name: rows[name] for name in header.names()})
+    nominal = [
+        n for n, kind in zip(frame.columns, header.types(), strict=True) if kind == "nominal"
+    ]
+    frame = frame.with_columns(frame[name].replace("?", None) for name in nominal)
+    return Raw(pl.DataFrame(map(whole_as_integers, frame)), path.name, categories=nominal)
 
 
 def _read_workbook(path: Path) -> pl.DataFrame:

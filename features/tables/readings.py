@@ -34,6 +34,16 @@ from .numbers import (
     parse_numbers,
     without_nan,
 )
+from .quantities import (
+    HOURS,
+    MINUTES,
+    common_unit,
+    duration_format,
+    is_duration,
+    parse_durations,
+    parse_quantities,
+    quantity_unit,
+)
 
 BOOLEAN = "true/false"
 #: The format of a category made of numbers, which other tables may write as 2 or as 2.0.
@@ -53,6 +63,7 @@ class Reading:
         markers: Words that stood among the training values, and are missing wherever they recur.
         last_year: The latest that a year of two digits can be. With 0, that is 2068.
         local: Whether times keep the clock that is written, rather than becoming UTC.
+        converts: Whether numbers may have a size such as k, a unit other than `unit`, or a < sign.
     """
 
     kind: Kind
@@ -62,6 +73,7 @@ class Reading:
     markers: tuple[str, ...] = ()
     last_year: int = 0
     local: bool = False
+    converts: bool = False
 
     def read(self, column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
         """Return the values and any cells that could not be read, which are missing among them."""
@@ -89,6 +101,12 @@ class Reading:
         if self.format == BOOLEAN:
             words = cells.str.strip_chars().str.to_lowercase()
             return words.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
+        if self.format in (HOURS, MINUTES):
+            return parse_durations(cells, self.format).fill_null(
+                cells.cast(pl.Float64, strict=False)
+            )
+        if self.converts:
+            return parse_quantities(cells, self.format, self.unit)
         return parse_numbers(cells, self.format, self.unit, self.exact)
 
     def _from_numbers(self, column: pl.Series) -> pl.Series:
@@ -104,6 +122,7 @@ class Reading:
         """Another format, if any, that fits all the cells, as after a trip through Excel."""
         if self.kind == "number":
             forms = [*ordered_formats(self.format in (PLAIN_COMMA, GROUPED_COMMA)), BOOLEAN]
+            forms += [] if self.exact else [HOURS]
         else:
             counted = number_format(cells.cast(pl.Float64, strict=False))
             forms = date_formats(failed.strip()) or ([counted] if counted else [])
@@ -139,6 +158,8 @@ def decide(
         return Reading(kind, CODES if kind == "category" else "")
     if kind != "number" and _holds_dates(column):
         return Reading("datetime", form or ISO)
+    if form in (HOURS, MINUTES):
+        return Reading("number", form)
     if form is not None and form not in FORMATS:
         return _declared_dates(spell(column), form, table)
     if kind != "datetime" and _holds_numbers(column):
@@ -150,6 +171,12 @@ def decide(
     if kind != "datetime":
         forms = [form] if form else ordered_formats(decimal_comma)
         reading = _as_numbers(cells, distinct, forms, insist=bool(kind or form))
+        if reading is None or reading.markers:
+            other = _as_durations(cells, distinct) or _as_quantities(
+                cells, distinct, forms, bool(kind or form)
+            )
+            if other and (reading is None or len(other.markers) < len(reading.markers)):
+                reading = other
     if reading is None and kind != "number" and form is None:
         reading = _as_dates(cells, distinct, table, insist=bool(kind))
     if reading is None and (kind or form):
@@ -157,7 +184,10 @@ def decide(
             f"Column {column.name!r} of {table} holds {examples(cells)}, which cannot be read as "
             f"a {kind or 'number'}. Give its format under `formats`, or change `types`."
         )
-    return reading or Reading("text" if _is_text(seen) else "category")
+    if reading is None and not _is_text(seen):
+        has_codes = any(map(str.isdigit, distinct)) and not any(".0" in cell for cell in distinct)
+        return Reading("category", CODES if has_codes else "")
+    return reading or Reading("text")
 
 
 def _native_numbers(column: pl.Series, form: str | None) -> Reading:
@@ -195,6 +225,28 @@ def _as_numbers(
     candidates = [Reading("number", form, unit) for form in forms]
     proven = _prove(cells, candidates, insist, first=True)
     return _with_size(cells, proven[0], insist) if proven else None
+
+
+def _as_durations(cells: pl.Series, distinct: list[str]) -> Reading | None:
+    if not any(map(is_duration, distinct[:20])):
+        return None
+    proven = _prove(cells, [Reading("number", duration_format(distinct))], insist=False)
+    return next(iter(proven), None)
+
+
+def _as_quantities(
+    cells: pl.Series, distinct: list[str], forms: list[str], insist: bool
+) -> Reading | None:
+    """A handful of values such as 4K or >50K are names, unless the user `insist`s on numbers."""
+    units = _shapes(distinct, quantity_unit, insist=False)
+    if (
+        not units
+        or (len(units) < 10 and not insist)
+        or (unit := common_unit(units, distinct)) is None
+    ):
+        return None
+    candidates = [Reading("number", form, unit, converts=True) for form in forms]
+    return next(iter(_prove(cells, candidates, insist, first=True)), None)
 
 
 def _with_size(cells: pl.Series, reading: Reading, insist: bool) -> Reading:

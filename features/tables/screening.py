@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
-from ..dataset import Dataset, Table
+from ..dataset import AnyTable, Dataset
 from ..notices import Notice
 from ..target import Target
 from .layout import Layout
 from .leaks import Leak, find_event_leaks, find_leaks
 from .schema import Schema
 
-AnyTable = TypeVar("AnyTable", bound=Table)
 #: By table, with None for the main one, the columns that the user keeps.
 Kept = Mapping[str | None, Sequence[str]]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...features.errors import InputError
 from ...features.tables.linking import table_name
+from ...features.tables.reading import parquet_parts
 from ...searchers.runtime.budget import parse_duration
 from .study_file import Place, StudyFile
 
@@ -20,7 +21,7 @@ def from_flags(
     metric: str | None,
 ) -> StudyFile:
     """Read a study file or make one for a table. Each flag that is given replaces its key."""
-    if path.is_dir():
+    if path.is_dir() and (target is None or not parquet_parts(path)):
         raise InputError(
             f"{path} is a folder. Give a study file or a table, or continue a study with "
             "`covey resume`."

@@ -12,6 +12,7 @@ import tomli_w
 from ...features.errors import InputError
 from ...features.tables.layout import Layout, NewRows
 from ...features.tables.loading import Training, load_training
+from ...features.tables.reading import parquet_parts
 from ...searchers.model.model import Model
 from ..config import plugins
 from ..config.overrides import absolute, with_events
@@ -43,11 +44,13 @@ def new_manifest(folder: Folder, file: StudyFile, layout: Layout) -> Manifest:
         document.setdefault("search", {})["storage"] = storage
     sources = [file.path] if file.path else []
     search, origin = file.contents.search, folder.path.resolve()
+    paths = map(Path, file.contents.tables())
+    tables = [part for path in paths for part in parquet_parts(path) or [path]]
     return Manifest(
         origin=str(origin),
         study=tomli_w.dumps(document),
         sources={folder.relative(path): binding_settings(read_document(path)) for path in sources},
-        digests={folder.relative(path): digest(Path(path)) for path in file.contents.tables()},
+        digests={folder.relative(path): digest(path) for path in tables},
         storage=storage,
         budget=Allowance(evaluations=search.evaluations, seconds=search.time),
         # Folders of one name may share a database.
@@ -101,7 +104,7 @@ def refitted(
             f"{folder.path} has {wanted} event tables, and got {len(events)}. "
             "Pass one for each, in order, or none to keep the old ones."
         )
-    if data.test and not Path(data.test).is_file():
+    if data.test and not Path(data.test).exists():
         file = file.without("data", "test")
     if model.task == "binary" and data.positive is None:
         file = file.override("data", positive=str(model.labels[-1]))

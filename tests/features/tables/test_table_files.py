@@ -12,6 +12,7 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 from polars.testing import assert_frame_equal
 
 from covey.features.errors import InputError
@@ -78,6 +79,8 @@ TEXTS = {
     "title": "Sales report\n\n" + text(),
     "padded title": "Sales,,,,,\nExported,2024,,,,\n,,,,,\n" + text(),
     "sep line": "sep=;\n" + text(delimiter=";"),
+    "repeated header": text(ROWS[:3]) + "\ufeff" + text([ROWS[0], *ROWS[3:]]),
+    "row names": text([ROWS[0], *([n, *row] for n, row in enumerate(ROWS[1:]))], delimiter="\t"),
     "empty rows": text([*ROWS[:2], [], [""] * 6, ["  "], *ROWS[2:], [""] * 6]),
     "header case": text([["ID ", *ROWS[0][1:5], " Y"], *ROWS[1:]]),
     "separator after the header": text([[*ROWS[0], ""], *ROWS[1:]]),
@@ -123,10 +126,50 @@ def test_one_accent_among_ascii_is_decoded(tmp_path, word, encoding, rows_before
 
 
 @pytest.mark.parametrize(
-    ("words", "encoding"), [("Привет мир", "cp1251"), ("味道很好送餐也快", "gbk")]
+    ("words", "encoding"),
+    [
+        ("Привет мир", "cp1251"),
+        ("味道很好送餐也快", "gbk"),
+        ("Łódź Gdańsk Wrocław", "cp1250"),
+        ("台北市 高雄市 新竹縣", "big5"),
+    ],
 )
 def test_other_scripts_are_decoded(tmp_path, words, encoding):
     assert read_table(written(tmp_path, f"a,b\n{words},1\n".encode(encoding)))["a"][0] == words
+
+
+def test_a_given_encoding_serves_for_later_files_that_are_not_utf8(tmp_path):
+    file = written(tmp_path, "a,b\nŁ,1\nz,2\n".encode("cp1250"))
+    layout = load_training(DataSpec(train=file, encoding="cp1250")).layout
+    for encoding in ("cp1250", "utf-8"):
+        new = layout.load(written(tmp_path, "a,b\nŁ,1\n".encode(encoding)))
+        assert (new.data["a"][0], new.notices) == ("Ł", [])
+    with pytest.raises(InputError, match="no encoding 'polish'"):
+        load_training(DataSpec(train=file, encoding="polish"))
+
+
+def test_other_formats_give_the_clean_result(tmp_path):
+    frame = pl.DataFrame(ROWS[1:], ROWS[0], orient="row")
+    assert_clean(written(tmp_path, text(delimiter=" "), "train.txt"))
+    assert_clean(written(tmp_path, frame.write_ndjson(), "train.jsonl"))
+    assert_clean(written(tmp_path, frame.write_json(), "train.json"))
+    (parts := tmp_path / "parts").mkdir()
+    written(parts, "", "_SUCCESS")
+    for number, part in enumerate(frame.iter_slices(2)):
+        part.write_parquet(parts / f"part-{number}.parquet")
+    assert_clean(parts)
+
+
+def test_an_arff_file_keeps_its_nominal_columns_and_blanks(tmp_path):
+    header = "@relation r\n@attribute size real\n@attribute grade {1,2}\n@data\n"
+    file = written(tmp_path, header + "1.5,2\n?,1\n3,?\n", "t.arff")
+    rows = load_training(DataSpec(train=file)).data.frame.rows()
+    assert rows == [(1.5, "2"), (None, "1"), (3, None)]
+
+
+def test_a_huge_sparse_matrix_is_refused_before_it_is_made_dense():
+    with pytest.raises(InputError, match="cells once dense"):
+        read_table(scipy.sparse.csr_array((1_000_000, 90_000)))
 
 
 def test_cells_stay_as_written(tmp_path):
@@ -185,6 +228,10 @@ def test_a_long_log_keeps_every_string(tmp_path):
         ("t.csv", "a,b,y\n1,2,3\n4,5,6,7\n1,2,3\n", "Line 3 of t.csv has 4 cells"),
         ("t.csv", 'a,b\n1,x\n2,"open\n3,y\n4,z\n', "Line 3 of t.csv has a quote"),
         ("t.csv", 'a,b\n1,"open\n3,y\n4,"z" too\n5,x\n', "Line 2 of t.csv has a quote"),
+        ("t.csv", "5.1,3.5,red\n4.9,3,blue\n4,2,red\n", "no header row"),
+        ("t.csv", "a,b\n1,2,5\n2,3,5\n", "Line 2 of t.csv has 3 cells"),
+        ("t.arff", "a,b\n1,2\n", "t.arff cannot be read"),
+        ("t.jsonl", '{"a": 1}\n{"a"', "t.jsonl cannot be read"),
         ("t.csv", "", "t.csv is empty"),
         ("t.csv", "a,b\nx,1\ny,2\nz,4\nTotal,7\n", "holds totals"),
         ("t.csv.gz", gzip.compress(text().encode())[:-20], "t.csv.gz cannot be read"),

@@ -46,6 +46,11 @@ def reason(training, name):
         (["−5", "7-", "１２"], [-5, -7, 12]),
         (["12.5 kg", "7 kg"], [12.5, 7]),
         (["inf", "-Infinity", "1e300", "nan"], [INF, -INF, 1e300, None]),
+        (["00:30", "1:05 PM", "12:00:01 am", ""], [1800, 47_100, 1, None]),
+        (["59:30", "1:02:03", "-0:01.5"], [3570, 3723, -1.5]),
+        (["PT1H2M", "1 days 00:00:05", "2h 30m", "45m"], [3720, 86_405, 9000, 2700]),
+        ([*"12345678", "1.5k", "$2M", "<3", ">9"], [*range(1, 9), 1500, 2e6, 1.5, 9]),
+        ([*(f"{n} g" for n in range(9)), "1,5 kg", "2kg"], [*range(9), 1500, 2000]),
         (["TRUE", "false", ""], [1, 0, None]),
         (pd.array([True, False, None], "boolean"), [1, 0, None]),
         (pd.array([3, None, 5], "Int8"), [3, None, 5]),
@@ -89,6 +94,9 @@ def test_long_integers_stay_exact():
         ["123456789012345678901", "123456789012345678902"],
         ["0", "1", "2", "3+"],
         ["5 kg", "5 lb", "7 kg", "9 lb"],
+        ["<=50K", ">50K"],
+        [f"{row}{seat}" for row in range(1, 6) for seat in "ABC"],
+        ["Corolla 2015", "Civic 2018"],
         ["10.0.0.1", "10.0.0.100"],
         ["Very good indeed, thank you", "Not at all good, sorry"] * 20,
         ["北京", "上海", "广州"] * 20,
@@ -122,6 +130,13 @@ def test_numbers_that_name_things_are_categories():
         ["25.03.2024", "2.1.2024"],
         ["25 Mar 2024", "2 January 2024"],
         ["March 25, 2024", "Jan 2, 2024"],
+        ["Mar 25th, 2024", "Tuesday, January 2nd, 2024"],
+        ["25 mars 2024", "2 janv. 2024"],
+        ["25. März 2024", "2. Januar 2024"],
+        ["25-Mar-24", "02JAN24"],
+        ["25MAR2024", "02/Jan/2024"],
+        ["Sun Mar 24 19:00:00 -0500 2024", "Mon, 01 Jan 2024 7:00 PM EST"],
+        ["2024-W13-1", "2024W012"],
         ["2024年3月25日", "2024年1月2日"],
         ["2024-03-25T01:00:00+01:00", "2024-01-02 00:00:00.000Z"],
         [date(2024, 3, 25), date(2024, 1, 2)],
@@ -135,6 +150,37 @@ def test_dates(cells):
     column = train(cells).data["x"]
     assert column.dtype == pl.Datetime("us")
     assert column.to_list() == [datetime(2024, 3, 25), datetime(2024, 1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "years"),
+    [
+        ("born", ["25/03/45", "01/02/99", "13/05/05"], [1945, 1999, 2005]),
+        ("hired", ["25-Mar-62", "01-Feb-88", "13-May-15"], [1962, 1988, 2015]),
+        ("due", ["25/03/20", "01/02/35", "13/05/50"], [2020, 2035, 2050]),
+        ("month", ["Jan-95", "Dec-03"], [1995, 2003]),
+        ("quarter", ["2019-Q4", "Q1 2020"], [2019, 2020]),
+        ("order_date", [20190325, 20200102], [2019, 2020]),
+        ("order_date", [43549, 43832], [2019, 2020]),
+        ("created_at", [1553472000000, 1577923200000], [2019, 2020]),
+    ],
+)
+def test_dates_fall_in_their_own_years(name, cells, years):
+    training = train(cells, name)
+    assert training.data[name].dt.year().to_list() == years
+    alone = training.layout.load({name: cells[:1], "other": [0]})
+    assert alone.data[name].dt.year().to_list() == years[:1]
+
+
+@pytest.mark.parametrize("name", ["salary", "wait_time"])
+def test_numbers_that_are_not_named_as_dates_stay_numbers(name):
+    assert train([43549, 43832], name).data.kinds[name] == "number"
+
+
+def test_a_category_is_known_again_in_another_dtype_or_letter_case():
+    assert later(train(["True", "False", "unsure"]), [0, 1]).data["x"][0] == "False"
+    new = later(train(["007", "Oslo", "a", "A"]), ["7.0", "OSLO", "a", "Lima"])
+    assert new.data["x"].to_list() == ["007", "Oslo", "a", "Lima"]
 
 
 def test_doubtful_dates_need_a_format():
