@@ -99,9 +99,12 @@ def parse_dates(cells: pl.Series, form: str, last_year: int = 0, local: bool = F
             rest = cells.filter(values.is_null()).drop_nulls().unique()
             found = cells.replace_strict(rest, _parse_in_parts(rest, form), default=None)
             values = values.fill_null(found.cast(DATETIME))
-    if not last_year:
+    if not (last_year or form == WORDED):
         return values
-    years, short = values.dt.year(), _has_short_year(cells, form)
+    years, last_year = values.dt.year(), last_year or 2068
+    if years.is_between(last_year - 99, last_year).all():
+        return values
+    short = _has_short_year(cells, form)
     values = values.dt.offset_by("-100y").zip_with(short & (years > last_year), values)
     return values.dt.offset_by("100y").zip_with(short & (years <= last_year - 100), values)
 
@@ -139,14 +142,26 @@ def _has_short_year(cells: pl.Series, form: str) -> pl.Series:
 
 def _parse_like_first(cells: pl.Series, form: str) -> pl.Series:
     """The quick way, for the cells whose time of day is written as the first cell's is."""
+    first = "".join(cells.drop_nulls().head(1))
+    if form == WORDED:
+        form = _english_format(re.sub(_CLOCK, "", first))
     if "%" not in form:
         return pl.Series(cells.name, dtype=DATETIME).extend_constant(None, len(cells))
-    if clock := re.search(_CLOCK, "".join(cells.drop_nulls().head(1))):
+    if clock := re.search(_CLOCK, first):
         zone = clock["zone"] or ""
         form += clock["gap"] + ("%I:%M" if clock["half"] else "%H:%M")
         form += ":%S%.f" * bool(clock["second"]) + re.sub(r"\w+", "%p", clock["half"] or "")
         form += zone if zone in (" UTC", " GMT") else re.sub(r"\S+", "%#z", zone)
     return _parse(_with_whole_year(cells, form), form)
+
+
+def _english_format(day: str) -> str:
+    """The format of a day, a month's name and a year, which Polars can read by itself; or ""."""
+    found = re.fullmatch(r"(\d\d?|[A-Za-z]+)([ /-])(\d\d?|[A-Za-z]+)(, |[ /-])(\d{4}|\d\d)", day)
+    if not found or found[1].isdigit() == found[3].isdigit():
+        return ""
+    first, second = ("%d", "%B") if found[1].isdigit() else ("%B", "%d")
+    return f"{first}{found[2]}{second}{found[4]}{'%Y' if len(found[5]) == 4 else '%y'}"
 
 
 def _with_whole_year(cells: pl.Series, form: str) -> pl.Series:

@@ -122,7 +122,6 @@ class Reading:
         """Another format, if any, that fits all the cells, as after a trip through Excel."""
         if self.kind == "number":
             forms = [*ordered_formats(self.format in (PLAIN_COMMA, GROUPED_COMMA)), BOOLEAN]
-            forms += [] if self.exact else [HOURS]
         else:
             counted = number_format(cells.cast(pl.Float64, strict=False))
             forms = date_formats(failed.strip()) or ([counted] if counted else [])
@@ -228,7 +227,7 @@ def _as_numbers(
 
 
 def _as_durations(cells: pl.Series, distinct: list[str]) -> Reading | None:
-    if not any(map(is_duration, distinct[:20])):
+    if 2 * sum(map(is_duration, distinct[:20])) <= len(distinct[:20]):
         return None
     proven = _prove(cells, [Reading("number", duration_format(distinct))], insist=False)
     return next(iter(proven), None)
