@@ -23,7 +23,8 @@ COUNTS = (*UNIX, EXCEL)
 
 #: A time of day and its zone, with what sets them off from the day.
 _CLOCK = (
-    r"(?P<gap>T|,? (?:at |à |um )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
+    r"(?P<gap>T|:|,? (?:at |à |um )?)(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d(?:\.\d+)?))?"
     r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?|UTC|[A-Z]{2,4}T))?"
 )
 _YEAR_FIRST = re.compile(r"\d{4}([-/.]|[年년] ?)\d\d?(\1|[月월] ?)\d\d?([日일]?)")
@@ -37,13 +38,17 @@ _LANGUAGES = "en fr de es it pt nl sv da pl cs tr ru uk id zh ja ko".split()  # 
 def date_formats(cell: str) -> list[str]:
     """The formats whose shape a cell has."""
     day = re.sub(_CLOCK, "", cell, count=1)
+    if found := re.fullmatch(r"[A-Za-z]{3,9}(,? )(\d+[-/.]\d+[-/.]\d+)", day):
+        return [f"%A{found[1]}{form}" for form in date_formats(found[2])]
+    if re.fullmatch(r"\d{8}T\d{6}Z?", day):
+        return ["%Y%m%dT%H%M%S" + day[15:]]
     if found := _YEAR_FIRST.fullmatch(day):
         return ["%Y{}%m{}%d{}".format(*found.groups())]
     if found := _YEAR_LAST.fullmatch(day):
         year = "%Y" if len(found[2]) == 4 else "%y"
         return [found[1].join((*order, year)) for order in (("%d", "%m"), ("%m", "%d"))]
-    if re.fullmatch(r"\d{4}-\d\d?", day):
-        return ["%Y-%m"]
+    if re.fullmatch(rf"\d{{4}}-\d\d?|{_YEAR}/\d\d|\d\d[-/]{_YEAR}", day):
+        return [re.sub(r"\d+", lambda part: "%Y" if len(part[0]) == 4 else "%m", day)]
     if re.fullmatch(r"\d{4}-?W\d\d(-?\d)?", day):
         return [WEEKS]
     day = re.sub(_SHORT_YEAR, r"\g<1>20\2", day)
@@ -180,6 +185,7 @@ def _parse_in_parts(cells: pl.Series, form: str) -> pl.Series:
         midnights = _parse(weeks, "%GW%V%u")
     elif form == WORDED:
         midnights = days.replace_strict(distinct := days.unique(), _worded_days(distinct))
+        midnights = midnights.cast(DATETIME).fill_null(_parse(_with_whole_year(days, ISO), ISO))
     else:
         midnights = _parse(_with_whole_year(days, form), form)
     clock = cells.str.extract_groups(_CLOCK).struct.unnest()
@@ -216,7 +222,8 @@ def _worded_days(days: pl.Series) -> pl.Series:
 
 @lru_cache(maxsize=10_000)
 def _read_words(day: str) -> datetime | None:
-    if "2000" not in day or date_formats(day) != [WORDED]:
+    # The library would guess which of two small numbers is the month.
+    if "2000" not in day or len(re.findall(r"\d+", day)) > 2 or date_formats(day) != [WORDED]:
         return None
     from dateparser.date import DateDataParser  # type: ignore[import-untyped]
 

@@ -41,6 +41,14 @@ def pack_ids(columns: Sequence[pl.Series]) -> pl.Series:
     return pl.DataFrame(columns).to_struct(", ".join(column.name for column in columns))
 
 
+def join_ids(ids: pl.Series) -> pl.Series:
+    """One plain value for each row, with the parts of an id of several columns joined."""
+    if ids.dtype != pl.Struct:
+        return ids
+    joined = pl.concat_str(pl.all(), separator=", ", ignore_nulls=True)
+    return ids.struct.unnest().select(joined.alias(ids.name)).to_series()
+
+
 def unpack_ids(ids: pl.Series | None) -> list[pl.Series]:
     if ids is None:
         return []

@@ -16,7 +16,7 @@ from .cells import sample, spell
 from .cutoffs import Cutoffs, Typed
 from .frames import to_series
 from .joining import read_part
-from .keys import Key, columns_of, key_of, pack_ids
+from .keys import Key, columns_of, join_ids, key_of, pack_ids
 from .labels import Labels, read_weights
 from .layout import Layout, table_keys
 from .linking import Linker, numeric_except, require_time, table_name
@@ -37,9 +37,10 @@ class Training:
     """The labelled rows.
 
     Attributes:
-        ids: Named as in the file and spelled as read.
+        ids: Named as in the file and spelled as read. The parts of an id are joined.
         reserved: The columns that validation asked for, typed, under the names it gave.
-        numbers: Each row's number in its table, from 1, if rows before the last were left out.
+        row_names: What an export starts with: the id's columns, packed, or else each row's
+            number in its table, from 1, if rows before the last were left out.
     """
 
     layout: Layout
@@ -48,12 +49,7 @@ class Training:
     ids: pl.Series | None
     reserved: pl.DataFrame
     notices: list[Notice]
-    numbers: pl.Series | None = None
-
-    @property
-    def row_names(self) -> pl.Series | None:
-        """What ties an exported row to the table, where its position does not."""
-        return self.numbers if self.ids is None else self.ids
+    row_names: pl.Series | None = None
 
 
 def load_training(
@@ -113,14 +109,16 @@ def load_training(
         k.name: Typed(linker.tables[k.name].raw, k.schema, parts[k.name]) for k in layout.events
     }
     layout, dataset = _assemble(layout, Cutoffs(main, tables, clock, notices), linker, target)
+    ids = pack_ids([_ids(raw[name], data) for name in columns_of(layout.id)]) if layout.id else None
+    numbers = None if raw.numbers is None or raw.numbers[-1] == dataset.rows else raw.numbers
     return Training(
         replace(layout, categories=[_known_categories(t) for t in (dataset, *dataset.events)]),
         dataset,
         target,
-        pack_ids([_ids(raw[name], data) for name in columns_of(layout.id)]) if layout.id else None,
+        None if ids is None else join_ids(ids),
         pl.DataFrame({name: _reserved(raw, data, main.part.columns, name) for name in reserved}),
         notices,
-        None if raw.numbers is None or raw.numbers[-1] == dataset.rows else raw.numbers,
+        numbers if ids is None else ids,
     )
 
 

@@ -36,8 +36,10 @@ def common_unit(units: list[str], cells: list[str]) -> str | None:
         return ""
     if max(map(len, named)) == 1 and not re.search("[ .,]", "".join(cells)):
         return None  # Seats and flats, such as 12A, are not amperes.
+    if "th" in named:
+        return None  # Nor is 4th a length.
     unit = max(sorted(set(named)), key=named.count)
-    return unit if _registry_factor(unit, unit) else None
+    return unit if all(_registry_factor(own, unit) for own in named) else None
 
 
 def parse_quantities(cells: pl.Series, form: str, unit: str) -> pl.Series:

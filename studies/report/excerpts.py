@@ -8,7 +8,7 @@ from ...features._utils.arrays import Floats, Ints, some_of
 from ...features.bank import Bank
 from ...features.dataset import Dataset, Events
 from ...features.notices import Notice
-from ...features.tables.keys import unpack_ids
+from ...features.tables.keys import join_ids
 from ...features.tables.layout import NewRows
 from ...features.tables.loading import Training
 
@@ -55,14 +55,7 @@ def take_excerpts(training: Training, test: NewRows | None, bank: Bank, jobs: in
 
 
 def ids_of(ids: pl.Series | None, rows: Ints) -> pl.Series:
-    """The ids to show, with the parts of each joined if it has several."""
-    if ids is None:
-        return pl.Series("Row", rows + 1)
-    parts = unpack_ids(ids.gather(rows))
-    if len(parts) == 1:
-        return parts[0]
-    joined = pl.concat_str(pl.all(), separator=", ", ignore_nulls=True)
-    return pl.DataFrame(parts).select(joined.alias(ids.name)).to_series()
+    return pl.Series("Row", rows + 1) if ids is None else join_ids(ids.gather(rows))
 
 
 def rows_of(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:

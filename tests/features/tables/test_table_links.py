@@ -117,7 +117,7 @@ def test_a_key_of_two_columns_matches_both(key):
     training = train(SHOPPERS, [{"path": VISITS, "key": key}])
     for data in (training.data, training.layout.load(SHOPPERS, [VISITS]).data):
         assert visible(data.events[0], "amount") == [[1, 4], [], [2], [3, 6]]
-    assert training.ids.struct.unnest().rows() == [(1, 1), (1, 2), (2, 1), (2, 2)]
+    assert training.row_names.struct.unnest().rows() == [(1, 1), (1, 2), (2, 1), (2, 2)]
     needed = training.layout.required_columns([["events.amount"]])
     assert needed == ["store", "customer", "events.store", "events.customer", "events.amount"]
 
