@@ -19,6 +19,11 @@ def sentences(random, endings):
     return [f"How is the {' '.join(random.choice(WORDS, 5))} {ending}?" for ending in endings]
 
 
+def mostly(truth):
+    """The truth with some training rows flipped, as an exact copy would be left out as a leak."""
+    return truth ^ ((np.arange(ROWS) % 14 == 0) & (np.arange(ROWS) < TRAINING))
+
+
 def split(columns, target, names=("train.csv", "test.csv")):
     table = pl.DataFrame(columns)
     return dict(zip(names, (table[:TRAINING], table[TRAINING:].drop(target)), strict=True))
@@ -26,7 +31,9 @@ def split(columns, target, names=("train.csv", "test.csv")):
 
 def human_or_robot(random, truth):
     bidders, bids = generate_auctions(ROWS, 2000)
-    devices = dict(zip(bidders["bidder_id"], np.where(truth, "phone0", "phone1"), strict=True))
+    devices = dict(
+        zip(bidders["bidder_id"], np.where(mostly(truth), "phone0", "phone1"), strict=True)
+    )
     bids = bids.with_columns(device=pl.col("bidder_id").replace_strict(devices))
     return {**split(bidders.with_columns(outcome=truth * 1.0), "outcome"), "bids.csv": bids}
 
@@ -34,7 +41,7 @@ def human_or_robot(random, truth):
 def new_york_times(random, truth):
     snippets = sentences(random, random.choice(WORDS, ROWS))
     columns = {
-        "NewsDesk": np.where(truth, "OpEd", random.choice(["Business", ""], ROWS)),
+        "NewsDesk": np.where(mostly(truth), "OpEd", random.choice(["Business", ""], ROWS)),
         "SectionName": random.choice(["Arts", "Opinion", ""], ROWS),
         "SubsectionName": random.choice(["Dealbook", ""], ROWS),
         "Headline": sentences(random, random.choice(WORDS, ROWS)),
@@ -74,7 +81,7 @@ def titanic(random, truth):
         "Survived": truth,
         "Pclass": random.integers(1, 4, ROWS),
         "Name": [f"{a.title()}, Dr. {b.title()}" for a, b in random.choice(WORDS, (ROWS, 2))],
-        "Sex": np.where(truth, "female", "male"),
+        "Sex": np.where(mostly(truth), "female", "male"),
         "Age": random.choice(["", "4", "22", "38.5", "60"], ROWS),
         "SibSp": random.integers(3, size=ROWS),
         "Parch": random.integers(3, size=ROWS),
