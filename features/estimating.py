@@ -18,6 +18,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._utils.arrays import Array
 from ._utils.options import Options
+from ._utils.printing import printable
+from ._utils.processes import require_working_threads
 from .errors import InputError, suggest
 from .notices import Notice
 from .tables.frames import to_frame
@@ -167,7 +169,7 @@ def _warn_of(notices: Iterable[Notice]) -> None:
     """Raise the prominent notices, which say that results may mislead, as warnings."""
     for notice in notices:
         if notice.prominent:
-            warnings.warn(notice.text, stacklevel=2)
+            warnings.warn(printable(notice.text), stacklevel=2)
 
 
 def _kept(table: Any) -> Any:
@@ -179,6 +181,7 @@ def _kept(table: Any) -> Any:
 
 
 def _as_table(X: Any) -> Any:
+    require_working_threads()
     if isinstance(X, pl.LazyFrame):
         return X.collect()
     if hasattr(X, "columns"):

@@ -123,7 +123,7 @@ def in_process_of_its_own(arguments, moment, log):
     """
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pytest", "warm_imports"])
-    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):
+    with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
         process = context.Process(target=_run, args=([str(a) for a in arguments], moment, log))
         process.start()
     process.join()

@@ -161,7 +161,8 @@ def _follows_exactly(pairs: pl.DataFrame, target: Target) -> bool:
     Classes that a threshold cuts from a measurement touch each other, whereas those of a jittered
     copy lie apart. An amount that depends on a measurement has some noise, and a copy has none.
     """
-    if target.task != "regression":
+    # An amount that takes few values, such as a price band, is cut from a measurement too.
+    if target.task != "regression" or pairs["value"].n_unique() > 2 * pairs["label"].n_unique():
         spans = pairs.group_by("label").agg(low=pl.min("value"), high=pl.max("value")).sort("low")
         low, high = (spans[name].to_numpy().astype(np.float64) for name in ("low", "high"))
         return bool(np.isfinite([low, high]).all() and min(low[1:] - high[:-1]) > max(high - low))

@@ -56,8 +56,8 @@ def _import(value: Any, place: str) -> Any:
         return [_import(item, place) for item in value]
     try:
         return pkgutil.resolve_name(value) if _is_name(value) else value
-    except (ImportError, AttributeError, ValueError) as error:
+    except Exception as error:
         raise InputError(
-            f"{place} names {value!r}, which cannot be imported ({error}). "
+            f"{place} names {value!r}, which cannot be imported ({type(error).__name__}: {error}). "
             'Write "module:attribute", and put the module beside the study file or on PYTHONPATH.'
         ) from error
