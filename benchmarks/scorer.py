@@ -21,8 +21,8 @@ from tasks import Task
 from threadpoolctl import threadpool_limits
 
 from covey.features.target import Target
+from covey.searchers.learners.binning import apply_edges, fit_edges
 from covey.searchers.learners.forest.bags import draw_bags
-from covey.searchers.learners.forest.binning import apply_edges, fit_edges
 from covey.searchers.learners.forest.forest import ForestShape, grow, score
 
 SLOTS, TREES, REPEATS = 12, 100, 5

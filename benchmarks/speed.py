@@ -41,7 +41,9 @@ def seconds(function, *arguments) -> float:
 
 
 def search(folder: Path, options: argparse.Namespace) -> None:
-    settings = Settings(search=SearchSettings(searchers=["annealing"], summaries=False))
+    settings = Settings(
+        search=SearchSettings(searchers=["annealing"], summaries=False, invent=False)
+    )
     training = load_training(DataSpec(train=numbers(2500, 100), target="target"))
     problem = build_problem(training, settings, Budget(EVALUATIONS), Workers(1))
 
@@ -51,7 +53,7 @@ def search(folder: Path, options: argparse.Namespace) -> None:
         return EVALUATIONS / seconds(run_search, run, folds, storage), storage
 
     with one_thread_each():
-        prepared = prepare_folds(start_run(problem, settings, Budget(100), Workers(1)), [])
+        _, prepared = prepare_folds(start_run(problem, settings, Budget(100), Workers(1)), [], {})
         folds = {fold: one.data for fold, one in prepared.items()}
         rates = [(anneal(1), anneal(2)[0]) for _ in range(REPEATS)]
     one, two = median(rate for (rate, _), _ in rates), median(rate for _, rate in rates)

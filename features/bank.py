@@ -2,7 +2,7 @@
 
 import hashlib
 import pkgutil
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,10 +12,13 @@ from ._utils.arrays import Floats, Ints
 from ._utils.plugins import naming_failures
 from ._utils.threads import one_thread_each
 from .catalog import FAMILIES
-from .cv.crossfit import Blocks, cross_fit, narrow
+from .cv.crossfit import LARGEST, Blocks, cross_fit, narrow
 from .dataset import Dataset
 from .errors import InputError, suggest
 from .family import Column, Evidence, Family, Finding, Memory
+from .invented.evaluating import CrossState, Evaluator
+from .invented.expressions import Expression
+from .invented.sources import Sources, all_sources, sources_for
 from .notices import Notice
 from .settings import FeatureSettings
 from .target import Target
@@ -30,6 +33,7 @@ class Feature:
     """A column of the bank. `source` is the family's own name for what it yielded.
 
     `inputs` are the columns that a new row's value depends on; None stands for all of them.
+    Values are divided by `unit`, where single precision could not hold them otherwise.
     """
 
     name: str
@@ -38,6 +42,7 @@ class Feature:
     source: str
     uses_labels: bool = False
     inputs: tuple[str, ...] | None = None
+    unit: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -47,17 +52,32 @@ class TrainingMatrix:
     Attributes:
         plain: Of shape (columns, rows).
         learned: Of shape (views, columns, rows), as `cross_fit` orders them.
+        sources: What invented features are made from, beside the bank.
+        invented: Of shape (columns, rows), cross-fitted once. No fold's view holds them.
     """
 
     plain: Floats
     learned: Floats
+    sources: Sources = field(default_factory=Sources)
+    invented: Floats | None = None
 
     def take(
-        self, hidden: int | None = None, rows: Ints | None = None, columns: Ints | None = None
+        self,
+        hidden: int | None = None,
+        rows: Ints | None = None,
+        columns: Ints | None = None,
+        more: Sequence[Floats] = (),
     ) -> Floats:
-        """Return (rows, columns) of the view that has seen no label of block `hidden`."""
+        """Return (rows, columns) of the view that has seen no label of block `hidden`.
+
+        `more` columns come after the bank's.
+        """
         view = self.learned[-1 if hidden is None or hidden >= len(self.learned) else hidden]
-        every = [*self.plain, *view]
+        every = [
+            *self.plain,
+            *view,
+            *(more if self.invented is None or hidden is not None else self.invented),
+        ]
         chosen = every if columns is None else [every[column] for column in columns]
         return np.array([column if rows is None else column[rows] for column in chosen]).T
 
@@ -69,6 +89,8 @@ class Bank:
     Attributes:
         states: Each encoder's fit on all training rows, by family and evidence.
         terms: The leading terms or blacklisted values of label-using features, with weights.
+        invented: The expression of each of the last features, and its fit if it is a cross.
+        found: For each fold, the positions of the features that it invented, in its own order.
     """
 
     settings: FeatureSettings
@@ -79,10 +101,21 @@ class Bank:
     terms: dict[str, dict[str, float]] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    invented: list[tuple[Expression, CrossState | None]] = field(default_factory=list)
+    found: dict[int, list[int]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    @property
+    def width(self) -> int:
+        """The number of features that the families gave, which come before the invented ones."""
+        return len(self.features) - len(self.invented)
+
+    def places(self, fold: int) -> Ints:
+        """The features that a fold may use. It numbers them by their positions in this array."""
+        return np.array([*range(self.width), *self.found.get(fold, ())])
 
     def transform(self, data: Dataset, jobs: int = 1) -> Floats:
         """Return the bank of new rows, of shape (rows, features)."""
@@ -90,22 +123,50 @@ class Bank:
 
     def chunks(self, data: Dataset, jobs: int = 1) -> Iterator[Floats]:
         """Yield the bank of new rows, some rows at a time."""
-        places: dict[tuple[str, str], list[int]] = {}
-        for place, feature in enumerate(self.features):
-            places.setdefault((feature.family, feature.source), []).append(place)
         memory = Memory(self.settings, self.seed, jobs, training=False, learned=self.learned)
         # Every chunk would pass over the whole of each event table.
         step = max(data.rows, 1) if data.events else CHUNK_ROWS
-        for start in range(0, max(data.rows, 1), step):
+        if not data.rows:
+            yield np.empty((0, len(self.features)), np.float32)
+        for start in range(0, data.rows, step):
             chunk = data.slice(start, step)
-            matrix = np.empty((len(self.features), chunk.rows), np.float32)
-            for key, item in _run_families(chunk, memory) if chunk.rows else ():
-                if isinstance(item, Column) and key in places:
-                    matrix[places[key][0]] = narrow(item.values)
-                elif isinstance(item, Evidence) and key in places:
-                    values = item.encoder.apply(self.states[key], item.matrix)
-                    matrix[places[key]] = narrow(values).T
-            yield matrix.T
+            matrix = self._from_families(chunk, memory)
+            sources = sources_for((expression for expression, _ in self.invented), chunk, memory)
+            yield self.completed(matrix, sources)
+
+    def before_invention(self, data: Dataset, jobs: int = 1) -> tuple[Floats, Sources]:
+        """What `completed` needs for some new rows, whatever will be invented."""
+        memory = Memory(self.settings, self.seed, jobs, training=False, learned=self.learned)
+        return self._from_families(data, memory), all_sources(data, memory)
+
+    def completed(self, matrix: Floats, sources: Sources) -> Floats:
+        """Add the invented features to the families' columns."""
+        if not self.invented:
+            return matrix
+        columns = dict(zip(self.names, matrix.T, strict=False))
+        evaluator = Evaluator(sources, slice(None), len(matrix), columns.__getitem__)
+        invented = [evaluator.new_values(*entry) for entry in self.invented]
+        return np.vstack([matrix.T, *invented], dtype=np.float32).T
+
+    def _from_families(self, data: Dataset, memory: Memory) -> Floats:
+        missing: dict[tuple[str, str], list[int]] = {}
+        for place, feature in enumerate(self.features[: self.width]):
+            missing.setdefault((feature.family, feature.source), []).append(place)
+        matrix = np.empty((self.width, data.rows), np.float32)
+        for key, item in _run_families(data, memory, {family for family, _ in missing}):
+            if isinstance(item, Column) and key in missing:
+                (place,) = missing.pop(key)
+                matrix[place] = _checked(item, data.rows, self.features[place].unit)
+            elif isinstance(item, Evidence) and key in missing:
+                matrix[missing.pop(key)] = narrow(
+                    item.encoder.apply(self.states[key], item.matrix)
+                ).T
+        for family, source in missing:
+            raise InputError(
+                f"The feature family {family!r} yielded {source!r} for the training rows, and not "
+                "for these. Yield the same names on any rows: choose them with `memory.learn`."
+            )
+        return matrix.T
 
 
 def build_bank(
@@ -115,31 +176,35 @@ def build_bank(
     settings: FeatureSettings,
     *,
     nested: bool = True,
+    inventing: bool = False,
     seed: int = 0,
     jobs: int = 1,
 ) -> tuple[Bank, TrainingMatrix]:
     """Fit a bank to the training rows. With no target, label-using features are left out.
 
-    Label-free columns that are constant, or that repeat an earlier one, are dropped.
+    Label-free columns that are constant, or that repeat an earlier one, are dropped. With
+    `inventing`, the matrix also gets its `sources`.
     """
     bank = Bank(settings, seed)
     plain: dict[bytes, tuple[Feature, Floats]] = {}
     learned: list[tuple[Feature, Floats]] = []
     taken: set[str] = set()
     known = set(data.input_names())
+    memory = Memory(settings, seed, jobs, learned=bank.learned)
     with one_thread_each():
-        for key, item in _run_families(data, Memory(settings, seed, jobs, learned=bank.learned)):
+        for key, item in _run_families(data, memory):
             if isinstance(item, Notice):
                 bank.notices.append(item)
             elif isinstance(item, Finding):
                 bank.findings.append(item)
             elif isinstance(item, Column):
-                values = _checked(item, data.rows)
+                values = _checked(item, data.rows, unit := _unit(item))
                 digest = hashlib.sha1(values.data, usedforsecurity=False).digest()
                 if _varies(values) and digest not in plain:
                     name = unique_name(item.name, taken)
+                    about = item.description + (f", in units of {unit:g}" if unit > 1 else "")
                     plain[digest] = (
-                        Feature(name, item.description, *key, False, _inputs(item, known)),
+                        Feature(name, about, *key, False, _inputs(item, known), unit),
                         values,
                     )
             elif target is not None:
@@ -150,6 +215,7 @@ def build_bank(
                     learned.append((feature, views[:, place]))
                 if terms := _leading_terms(item, bank.states[key]):
                     bank.terms[item.name] = terms
+    sources = all_sources(data, memory) if inventing else Sources()
     for table in (data, *data.events):
         table.forget()
     if not plain and not learned:
@@ -161,6 +227,7 @@ def build_bank(
     return bank, TrainingMatrix(
         _stack([values for _, values in plain.values()], (0, data.rows), axis=0),
         _stack([values for _, values in learned], (1, 0, data.rows), axis=1),
+        sources,
     )
 
 
@@ -175,14 +242,14 @@ def unique_name(name: str, taken: set[str]) -> str:
 
 
 def _run_families(
-    data: Dataset, memory: Memory
+    data: Dataset, memory: Memory, only: set[str] | None = None
 ) -> Iterator[tuple[tuple[str, str], Column | Evidence | Notice | Finding]]:
     """Yield each family's items, keyed by family and source. The keys are the same on any rows."""
     present = {*data.kinds.values(), *(["events"] if data.events else [])}
     families: list[tuple[str, Family]] = [
         (name, pkgutil.resolve_name(f"{__package__}.{FAMILIES[name].path}"))
         for name in memory.settings.families()
-        if present.intersection(FAMILIES[name].needs)
+        if present.intersection(FAMILIES[name].needs) and (only is None or name in only)
     ]
     names = set(FAMILIES)
     for family in memory.settings.custom:
@@ -207,8 +274,18 @@ def _custom(
             yield item
 
 
-def _checked(column: Column, rows: int) -> Floats:
-    values = narrow(column.values)
+def _unit(column: Column) -> float:
+    """The power of ten that brings a column's large values within the limit, sparing small ones."""
+    sizes = np.abs(np.asarray(column.values, np.float64))
+    if not (sizes > LARGEST).any():
+        return 1.0
+    sizes = np.log10(sizes[np.isfinite(sizes) & (sizes > 0)])
+    small, large = np.quantile(sizes, [0.1, 0.995]) if len(sizes) else (0, 0)
+    return float(10 ** max(0, np.floor(min(large - 12, small + 15))))
+
+
+def _checked(column: Column, rows: int, unit: float) -> Floats:
+    values = narrow(column.values if unit == 1 else np.asarray(column.values, np.float64) / unit)
     if values.shape != (rows,):
         raise InputError(
             f"Feature {column.name!r} has shape {values.shape}. Give one value for each of the "

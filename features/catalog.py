@@ -44,6 +44,7 @@ FAMILIES = {
     "event_numbers": Listing("events.numbers:numbers", _EVENTS),
     "event_categories": Listing("events.categories:categories", _EVENTS),
     "event_values": Listing("events.values:values", _EVENTS),
+    "event_readings": Listing("events.readings:readings", _EVENTS),
     "event_context": Listing("events.context:context", _EVENTS),
     "event_matches": Listing("events.matches:matches", _EVENTS),
     "event_scores": Listing("events.scores:scores", _EVENTS),

@@ -12,12 +12,16 @@ Task: TypeAlias = Literal["binary", "multiclass", "regression"]
 
 @dataclass(frozen=True)
 class Target:
-    """`values` are numbers, or positions in `labels`. A binary task's positive label is last."""
+    """`values` are numbers, or positions in `labels`. A binary task's positive label is last.
+
+    `loss` is the kind of loss that models should fit, and its level or power.
+    """
 
     task: Task
     values: Array
     weights: Floats
     labels: list[Any]
+    loss: tuple[str, float] = ("squared", 0.0)
 
     def __len__(self) -> int:
         return len(self.values)

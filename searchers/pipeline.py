@@ -26,6 +26,7 @@ LATE = Notice(
     "Reading and the bank used up the time, so the search was the smallest useful one. "
     "Allow more time for a better model."
 )
+EARLY = Notice("The search had little left to gain, and stopped before the time was up.")
 
 
 def fit_ensemble(
@@ -61,10 +62,13 @@ def fit_ensemble(
         stored = [
             (r.fold, one.subset) for r in storage.results(problem.width) for one in r.evaluations
         ]
-        prepared = prepare_folds(run, [*stored, *((f, one.subset) for f, one in inherited)])
-        final = prepare_final(run, prepared)
+        stored += [(fold, one.subset) for fold, one in inherited]
+        invented = {fold: (0.0, own) for fold, own in problem.inherited_inventions.items()}
+        run, prepared = prepare_folds(run, stored, invented | storage.inventions())
         if search:
-            run_search(run, {fold: one.data for fold, one in prepared.items()}, storage)
+            storage.keep_inventions({fold: one.invented for fold, one in prepared.items()})
+        final = prepare_final(run, prepared)
+        early = search and run_search(run, {f: one.data for f, one in prepared.items()}, storage)
         results = storage.results(problem.width)
 
         def choose(data: FoldData, effort: float) -> Ranking:
@@ -75,7 +79,7 @@ def fit_ensemble(
             return select_members(run, data, pool, effort)
 
         outcomes = settle_folds(run, prepared, choose)
-        notices = [LATE] if late else []
+        notices = [LATE] if late else [EARLY] if early else []
         if failures := sum(r.failures for r in results) + sum(o.failures for o in outcomes):
             notices.append(Notice(f"A learner failed on {failures:,} subsets, which were skipped."))
         return build_model(run, prepared, final, outcomes, notices, rehearsed)

@@ -59,14 +59,19 @@ class SearchSettings(Options):
     replacement: bool = True
     seed: int = Field(default=0, ge=0)
     learners: list[Any] = Field(
-        default=["forest", "xgboost", "kernel_ridge", "linear"], min_length=1
+        default=["boosting", "forest", "gaussian_process", "kernel_ridge", "linear"], min_length=1
     )
     scorer: Any = "forest"
     sampler: Any = "TPESampler"
     summaries: bool = True
+    invent: bool = True
     prune: bool = True
     steps: PositiveInt = 200
     proposals: Literal["importance", "uniform"] = "importance"
+
+    def stacks(self, features: int) -> bool:
+        """Whether a bank of so many features gets a stack, whose summary takes one of the slots."""
+        return self.summaries and min(self.sizes) > 1 and (self.replacement or features > 1)
 
 
 class EnsembleSettings(Options):

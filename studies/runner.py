@@ -210,7 +210,7 @@ class Runner:
 
     def _report_data(self, model: Model, storage: SearchStorage) -> ReportData:
         layout, excerpts = self.folder.load(LAYOUT, Layout), self.folder.load(EXCERPTS, Excerpts)
-        results = storage.results(len(model.bank.features))
+        results = storage.results(model.bank.width)
         return gather(model, layout, excerpts, results, self.workers.cores)
 
 

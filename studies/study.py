@@ -24,7 +24,7 @@ from .config.study_file import Place, StudyFile
 from .export.predictions import predict_columns, score_columns, with_ids
 from .export.submission import fill_sample
 from .export.writing import require_writable, write_table
-from .folder.folder import EXCERPTS, HISTORY, LAYOUT, MODEL, REPORT, REPORT_DATA, Folder
+from .folder.folder import EXCERPTS, HISTORY, LAYOUT, MODEL, PROBLEM, REPORT, REPORT_DATA, Folder
 from .folder.starting import find_plugins, first_storage, load_tables, refitted, stored_document
 from .folder.status import Status
 from .listener import Listener, ProgressListener
@@ -137,7 +137,7 @@ class Study:
         listener.finished(training.notices)
         names, matrix = bank_of(training, contents.settings(), Workers(jobs).cores)
         columns = (pl.Series(n, v, nan_to_null=True) for n, v in zip(names, matrix.T, strict=True))
-        return _deliver(with_ids(training.ids, columns), out, listener)
+        return _deliver(with_ids(training.row_names, columns), out, listener)
 
     @property
     def path(self) -> Path:
@@ -207,6 +207,30 @@ class Study:
         options = self._cores, label, members, explain
         parts = [predict_columns(model, matrix, *options) for matrix in self._banks(rows)]
         return _deliver(with_ids(rows.ids, pl.concat(parts)), out, self._listener)
+
+    def transform(
+        self, table: Any = None, events: Any = (), *, out: Place | None = None
+    ) -> pl.DataFrame:
+        """The features that the model reads, invented ones included, to hand to another model.
+
+        With no `table`, they are the training rows', cross-fitted so that none has seen its label.
+        """
+        from ..searchers.prepare.problem import Problem
+        from .report import Excerpts
+
+        events = listed(events)
+        self._require_writable(out, table, *events)
+        if table is None:
+            self._require_tables("give their features")
+            ids = self._folder.load(EXCERPTS, Excerpts).ids
+            banks = iter(
+                [self._folder.load(PROBLEM, Problem).fitted(self.model.bank).matrix.take()]
+            )
+        else:
+            rows = self._read(table, events)
+            ids, banks = rows.ids, self._banks(rows)
+        features = pl.concat(map(self.model.feature_table, banks))
+        return _deliver(with_ids(ids, features), out, self._listener)
 
     def export(
         self,
@@ -332,7 +356,7 @@ class Study:
 
     def _test_table(self) -> str:
         test = stored_document(self._folder)["data"].get("test")
-        if test is None or not Path(test).is_file():
+        if test is None or not Path(test).exists():
             cause = "has no test table" if test is None else f"had its test table at {test}"
             raise InputError(f"{self.path} {cause}. Score any table with `covey predict`.")
         return str(test)

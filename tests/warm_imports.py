@@ -8,7 +8,8 @@ import importlib
 import numpy as np
 
 from covey.features.target import Target
-from covey.searchers.learners.forest import bags, binning, forest
+from covey.searchers.learners import binning
+from covey.searchers.learners.forest import bags, forest
 
 for module in (
     *(

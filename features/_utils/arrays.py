@@ -34,3 +34,8 @@ def some_of(count: int, most: int) -> Ints:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def writable(array: Array) -> Array:
+    """The array in C order and writable, since Numba compiles anew for any other kind."""
+    return np.require(array, None, ["C", "W"])

@@ -1,6 +1,6 @@
 """Puts columns on one scale, with no missing values or outliers, for models that need that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from .arrays import Floats, Ints
 SCALINGS = ("power", "plain", "rank")
 #: Standard deviations at which values are clipped.
 LIMIT = 5.0
+#: The same for a model that extrapolates, in columns that had no outlier.
+FAR_LIMIT = 20.0
 _SAMPLE_ROWS = 1000
 _LEVELS = np.linspace(0, 1, 33)
 
@@ -21,6 +23,7 @@ class Scaler:
         knots: Under "rank", each column's quantiles.
         powers: For each column, 0 to leave it, 1 for a square root, 2 for a logarithm.
         units: Each column's typical size, below which the logarithm is about linear.
+        limits: The standard deviations at which each column is clipped.
     """
 
     knots: Floats | None
@@ -28,13 +31,19 @@ class Scaler:
     units: Floats
     centres: Floats
     spreads: Floats
+    limits: Floats | float = LIMIT
 
     def transform(self, matrix: Floats) -> Floats:
         values = _reshape(matrix, self.knots, self.powers, self.units)
         values -= self.centres
         values /= self.spreads
         values[np.isnan(values)] = 0
-        return np.clip(values, -LIMIT, LIMIT, out=values)
+        return np.clip(values, -self.limits, self.limits, out=values)
+
+    def extrapolating(self, matrix: Floats) -> "Scaler":
+        """The same on these rows, but columns that were never clipped go on far beyond them."""
+        tame = np.abs(self.transform(matrix)).max(axis=0, initial=0) < LIMIT
+        return replace(self, limits=np.where(tame, FAR_LIMIT, LIMIT))
 
 
 def fit_scaler(matrix: Floats, scaling: str) -> Scaler:

@@ -10,6 +10,9 @@ from .._utils.arrays import Floats, Ints
 from ..family import Evidence
 from ..target import Target
 
+#: The greatest size of a feature's value.
+LARGEST = 1e18
+
 
 @dataclass(frozen=True)
 class Blocks:
@@ -74,4 +77,4 @@ def cross_fit(
 
 def narrow(values: Any) -> Floats:
     """Convert to float32, with room left for any learner to square the largest value."""
-    return np.clip(np.asarray(values, dtype=np.float64), -1e18, 1e18).astype(np.float32)
+    return np.clip(np.asarray(values, dtype=np.float64), -LARGEST, LARGEST).astype(np.float32)

@@ -1,6 +1,6 @@
 """Which rows each fold trains on, holds out and counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -142,4 +142,4 @@ def bounded_rows(target: Target, limit: int, rng: np.random.Generator) -> tuple[
         chance = np.clip(spared, chance, 1)
     rows = np.flatnonzero(rng.random(len(target)) < chance)
     weights = target.weights[rows] / chance[rows]
-    return rows, Target(target.task, target.values[rows], weights / weights.mean(), target.labels)
+    return rows, replace(target.take(rows), weights=weights / weights.mean())

@@ -43,12 +43,15 @@ def _member(fields: Fields) -> Fields:
 
 
 def _stack(fields: Fields) -> Fields:
-    """Format 1 knew a base model's share of the effort and its focus by its place among five."""
+    """Format 1 knew a base model's share of the effort and its focus by its place among five.
+
+    It averaged the models' predictions.
+    """
     if len(fields["models"]) == 5:
         known = (0.52, 0.0), (0.12, 0.0), (0.04, 0.3), (0.16, 0.3), (0.16, 1.2)
         pairs = zip(fields["models"], known, strict=True)
         fields["models"] = [replace(model, share=s, focus=f) for model, (s, f) in pairs]
-    return fields
+    return {**fields, "of_margins": False}
 
 
 #: By stored name, what else changed. Each function sees the fields under their new names.

@@ -7,6 +7,7 @@ from random import Random
 from typing import Any, NamedTuple, TypeAlias
 
 from ..learners.base import Learner, Params
+from ..learners.catalog import subset_learners
 from ..search.space import Space
 from ..search.tasks import Evaluation, SearchResult
 from ..subset import Subset
@@ -42,13 +43,13 @@ class CandidatePool:
         seed: int,
         inherited: Sequence[Candidate] = (),
     ) -> None:
-        self.space, self.learners, self.top = space, learners, top
+        self.space, self.learners, self.top = space, subset_learners(learners), top
         self.rng, self.seen = Random(seed), {candidate.subset for candidate in inherited}
         self.inherited = inherited
         # Losses with and without the summary are not alike in optimism, so they rank apart.
         kinds = [False] if not space.has_summary else [True, False]
         self.queues = {kind: chain(self._found(results, kind), self._fresh(kind)) for kind in kinds}
-        self.roles: list[Role] = [(name, kind) for name in learners for kind in kinds]
+        self.roles: list[Role] = [(name, kind) for name in self.learners for kind in kinds]
 
     def offer(self, roles: Sequence[Role]) -> Iterator[Candidate]:
         """Offer a candidate for each role in turn, until their subsets run out."""

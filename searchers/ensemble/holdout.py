@@ -43,7 +43,7 @@ class Outcome:
 def hold_out(run: Run, prepared: PreparedFold, ranking: Ranking) -> Outcome:
     data, problem = prepared.data, run.problem
     rows = problem.folds.blocks.rows(data.fold)
-    inputs = Inputs(problem.matrix.take(data.fold, rows, data.features), prepared.held_summary)
+    inputs = Inputs(problem.view(data.fold)(rows, data.features), prepared.held_summary)
     picks = ranking.validated[: ranking.picks]
     leaders: dict[str, list[Validated]] = {}
     for one in sorted(ranking.validated, key=lambda one: one.member.loss):
@@ -62,7 +62,7 @@ def hold_out(run: Run, prepared: PreparedFold, ranking: Ranking) -> Outcome:
         some = rng.permutation(np.flatnonzero(weights))[:SHUFFLED_ROWS]
         target, mean = problem.target.take(rows[some]), members[:, some].mean(axis=0)
         errors = added_error(predictor(picks), inputs.take(some), target, mean, run.workers)
-        importance[[*data.features, -1]] = errors
+        importance[[*problem.bank.places(data.fold)[data.features], -1]] = errors
     return Outcome(
         data.fold,
         [(one.candidate, one.member.loss) for one in ranking.validated],

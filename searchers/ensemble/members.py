@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 import numpy as np
 
 from ...features.errors import InputError
-from ..learners.base import afford
+from ..learners.base import afford, fit
 from ..model.predictor import Member
 from ..prepare.final_data import FinalData
 from ..prepare.run import Run
@@ -24,7 +24,7 @@ def fit_members(run: Run, final: FinalData, outcomes: list[Outcome]) -> list[Mem
     effort = budget.effort("fitting")
     names, queue = problem.names, enumerate(_in_turns(run, outcomes))
 
-    def fit(entry: tuple[int, tuple[int, Candidate, float]]) -> Member | None:
+    def fit_one(entry: tuple[int, tuple[int, Candidate, float]]) -> Member | None:
         number, (fold, (subset, learner, params), loss) = entry
         columns, seed = np.array(subset.features, np.int64), run.seed("member", number)
         left = budget.left("fitting") * run.workers.cores / max(1, wanted - number)
@@ -37,7 +37,7 @@ def fit_members(run: Run, final: FinalData, outcomes: list[Outcome]) -> list[Mem
         # Members that cannot afford every row draw their own, and so cover them between them.
         sample = sample.bounded(afford(own, ROW_COST, 2000, len(sample)), seed)
         try:
-            state = run.learners[learner].fit(sample, params, seed)
+            state = fit(run.learners[learner], sample, params, seed)
             checked = run.learners[learner].predict(state, sample.inputs.take(slice(8)))
         except Exception:
             return None
@@ -47,7 +47,7 @@ def fit_members(run: Run, final: FinalData, outcomes: list[Outcome]) -> list[Mem
     members: list[Member] = []
     # A member that fails here gives its place to the next in line.
     while batch := list(islice(queue, wanted - len(members))):
-        for member in filter(None, run.workers.map(fit, batch)):
+        for member in filter(None, run.workers.map(fit_one, batch)):
             members.append(member)
             budget.report("fitting", len(members) / wanted)
     if not members:
@@ -56,11 +56,19 @@ def fit_members(run: Run, final: FinalData, outcomes: list[Outcome]) -> list[Mem
 
 
 def _in_turns(run: Run, outcomes: list[Outcome]) -> Iterator[tuple[int, Candidate, float]]:
-    """The folds take turns to name their next candidate. No subset is named twice."""
+    """The folds take turns to name their next candidate. No subset is named twice.
+
+    The subsets' numbers become positions in the whole bank.
+    """
+
+    def in_bank(fold: int, candidate: Candidate) -> Candidate:
+        places = np.sort(run.problem.bank.places(fold)[list(candidate.subset.features)])
+        return candidate._replace(subset=Subset(tuple(places.tolist()), candidate.subset.summary))
+
     rankings = [
-        [(outcome.fold, *entry) for entry in outcome.ranked]
-        for outcome in outcomes
-        if outcome.fold in run.problem.folds.deciding
+        [(o.fold, in_bank(o.fold, candidate), loss) for candidate, loss in o.ranked]
+        for o in outcomes
+        if o.fold in run.problem.folds.deciding
     ]
     seen: set[Subset] = set()
     for turn in zip_longest(*rankings):

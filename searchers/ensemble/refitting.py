@@ -1,22 +1,27 @@
 """Fits a model's subsets to new data, with no search."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...features._utils.threads import one_thread_each
+from ...features.bank import Bank
 from ...features.cv.folds import Folds
 from ...features.errors import InputError
+from ...features.invented.expressions import Expression
 from ...features.notices import Notice
 from ...features.tables.loading import Training
 from ..model.assessment import Assessment
 from ..model.model import Model
+from ..model.predictor import Member
 from ..prepare.final_data import prepare_final
 from ..prepare.fold_data import FoldData
 from ..prepare.problem import Problem, build_problem
 from ..prepare.run import start_run
 from ..runtime.budget import Budget
 from ..runtime.workers import Workers
-from ..subset import Subset
+from ..subset import Subset, slot_names
 from .candidates import Candidate
 from .rehearsal import rehearse
 from .selection import Ranking, Validator, rank
@@ -43,48 +48,55 @@ def refit_model(
     problem = build_problem(training, model.settings, budget, workers, known=known)
     if (problem.truth.task == "regression") != (model.task == "regression"):
         raise InputError(f"The new target is not that of a {model.task} task. Check the table.")
-    summarised = model.stack is not None and problem.width > min(model.settings.search.sizes)
-    places = {name: place for place, name in enumerate(problem.bank.names)}
-    by_fold: dict[int, list[Candidate]] = {}
-    for member in model.members:
-        if features := sorted(places[name] for name in member.features if name in places):
-            subset = Subset(tuple(features), summarised and member.with_summary)
-            params = {k: v for k, v in member.params.items() if k not in ("rounds", "eta")}
-            by_fold.setdefault(member.fold, []).append(Candidate(subset, member.learner, params))
-    if not by_fold:
-        raise InputError("The new data yields none of the model's features. Run a new study.")
+    summarised = model.stack is not None and model.settings.search.stacks(problem.width)
+    folds, by_fold = problem.folds, _members_by_fold(model, problem.folds)
+    same_folds = {member.fold for member in model.members} == set(folds.searched)
+    inventions = _inventions(model, problem, same_folds)
+    bank, candidates = problem.inventing(inventions).bank, dict[int, list[Candidate]]()
+    for fold, members in by_fold.items():
+        places = {name: place for place, name in enumerate(slot_names(bank, fold)[:-1])}
+        for member in members:
+            if features := sorted(places[name] for name in member.features if name in places):
+                subset = Subset(tuple(features), summarised and member.with_summary)
+                params = {k: v for k, v in member.params.items() if k not in ("rounds", "eta")}
+                candidates.setdefault(fold, []).append(Candidate(subset, member.learner, params))
+    if len(candidates) < len(by_fold):
+        raise InputError(
+            "The new data yields none of the model's features for some fold. Run a new study."
+        )
 
     notices = []
     if lost := sorted(
-        {name for m in model.members for name in m.features[: len(m.columns)]} - set(places)
+        {name for m in model.members for name in m.features[: len(m.columns)]} - set(bank.names)
     ):
         text = f"The new data no longer yields {len(lost):,} of the features, such as {lost[0]}."
         notices.append(Notice(f"{text} Members do without them."))
-    folds = problem.folds
-    blind = old.blind and set(by_fold) == set(folds.searched) and _returned(old, problem)
-    if set(by_fold) != set(folds.searched):
-        everyone = [candidate for own in by_fold.values() for candidate in own]
-        by_fold = dict.fromkeys(folds.searched, everyone[:1])
-        for place, fold in enumerate(folds.deciding):
-            by_fold[fold] = everyone[place :: len(folds.deciding)] or everyone[:1]
+    blind = old.blind and same_folds and _returned(old, problem)
     inherited = [
         (fold, subset.features, subset.summary, learner, params)
-        for fold, own in by_fold.items()
+        for fold, own in candidates.items()
         for subset, learner, params in own
     ]
     evaluations = budget.evaluations or 0
-    problem = replace(problem, inherited=inherited, inherited_evaluations=evaluations, blind=blind)
+    problem = replace(
+        problem,
+        inherited=inherited,
+        inherited_evaluations=evaluations,
+        blind=blind,
+        inherited_inventions=inventions,
+    )
     rehearsed = rehearse(problem, model.settings, budget, workers)
-    subsets = [(fold, candidate.subset) for fold, own in by_fold.items() for candidate in own]
+    subsets = [(fold, candidate.subset) for fold, own in candidates.items() for candidate in own]
     run = start_run(problem, model.settings, budget, workers)
 
     def keep(data: FoldData, effort: float) -> Ranking:
-        validator = Validator(run, data, effort / len(by_fold[data.fold]))
-        validator.validate(by_fold[data.fold])
+        validator = Validator(run, data, effort / len(candidates[data.fold]))
+        validator.validate(candidates[data.fold])
         return rank(validator, keep=True)
 
     with one_thread_each():
-        prepared = prepare_folds(run, subsets)
+        kept = {fold: (math.inf, inventions.get(fold, [])) for fold in folds.searched}
+        run, prepared = prepare_folds(run, subsets, kept)
         final = prepare_final(run, prepared)
         outcomes = settle_folds(run, prepared, keep)
         new = build_model(run, prepared, final, outcomes, notices, rehearsed)
@@ -92,6 +104,30 @@ def refit_model(
     order = {tuple(sorted(member.features)): place for place, member in enumerate(model.members)}
     members = sorted(new.members, key=lambda m: order.get(tuple(sorted(m.features)), len(order)))
     return problem, replace(new, members=members)
+
+
+def _members_by_fold(model: Model, folds: Folds) -> dict[int, list[Member]]:
+    """Each member returns to its fold. Where the folds have changed, the members are dealt out."""
+    members, count = model.members, len(folds.deciding)
+    if {member.fold for member in members} == set(folds.searched):
+        return {fold: [m for m in members if m.fold == fold] for fold in folds.searched}
+    dealt = {fold: members[place::count] for place, fold in enumerate(folds.deciding)}
+    return {fold: dealt.get(fold) or members[:1] for fold in folds.searched}
+
+
+def _inventions(model: Model, problem: Problem, same_folds: bool) -> dict[int, list[Expression]]:
+    """Each fold's invented features that the new tables can give. New folds get them all."""
+
+    def listed(bank: Bank, places: Iterable[int]) -> list[Expression]:
+        return [bank.invented[place - bank.width][0] for place in places]
+
+    old, every = model.bank, range(model.bank.width, len(model.bank.features))
+    wanted = {
+        fold: listed(old, old.found.get(fold, ()) if same_folds else every)
+        for fold in problem.folds.searched
+    }
+    new = problem.inventing(wanted).bank
+    return {fold: listed(new, places) for fold, places in new.found.items()}
 
 
 def _returned(old: Assessment, problem: Problem) -> bool:

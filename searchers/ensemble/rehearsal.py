@@ -43,6 +43,6 @@ def rehearse(
         )
 
     with one_thread_each():
-        prepared = prepare_folds(run, [], run.problem.folds.held_out)
+        run, prepared = prepare_folds(run, [], {}, run.problem.folds.held_out)
         found = assess(run, prepared, settle_folds(run, prepared, choose))
     return None if problem.blind and np.isnan(found.estimate) else found

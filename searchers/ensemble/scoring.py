@@ -3,9 +3,11 @@
 import numpy as np
 
 from ...features._utils.arrays import Floats, Mask
+from ..metrics.links import from_margin
 from ..model.assessment import Assessment, margins_of_error
 from ..prepare.fold_data import PreparedFold
 from ..prepare.run import Run
+from ..subset import slot_names
 from .holdout import Outcome
 
 #: Points on the curve of score against the number of members.
@@ -14,7 +16,7 @@ CURVE_POINTS = 12
 
 def assess(run: Run, prepared: dict[int, PreparedFold], outcomes: list[Outcome]) -> Assessment:
     problem, metric, folds = run.problem, run.metric, run.problem.folds
-    truth, counted, names = problem.truth, folds.counted(), problem.names
+    truth, counted = problem.truth, folds.counted()
     outcomes = [outcome for outcome in outcomes if outcome.fold in folds.held_out]
     rows = np.concatenate([folds.blocks.rows(outcome.fold) for outcome in outcomes])
     thresholds = np.full(folds.blocks.count, 0.5)
@@ -36,17 +38,19 @@ def assess(run: Run, prepared: dict[int, PreparedFold], outcomes: list[Outcome])
     most = max(outcome.picks for outcome in outcomes)
     sizes = np.unique(np.geomspace(1, most, CURVE_POINTS).round().astype(int)).tolist()
     everywhere = [name for name in run.learners if all(name in o.learners for o in outcomes)]
+    baselines = {
+        "forest on the whole bank": [prepared[o.fold].baseline for o in outcomes],
+        "best single subset": [outcome.best for outcome in outcomes],
+    }
+    unsearched = [one for o in outcomes if (one := prepared[o.fold].unsearched) is not None]
+    if len(unsearched) == len(outcomes):
+        baselines["without the search"] = [from_margin(truth.task, one) for one in unsearched]
     return Assessment(
         metric=metric.name,
         greater_is_better=metric.greater_is_better,
         estimate=estimate,
         interval=(float(low), float(high)),
-        baselines={
-            "forest on the whole bank": score(
-                joined([prepared[o.fold].baseline for o in outcomes])
-            ),
-            "best single subset": score(joined([outcome.best for outcome in outcomes])),
-        },
+        baselines={name: score(joined(by_fold)) for name, by_fold in baselines.items()},
         learners={name: score(joined([o.learners[name] for o in outcomes])) for name in everywhere},
         by_members={
             size * len(outcomes): score(joined([o.members[:size].mean(axis=0) for o in outcomes]))
@@ -62,7 +66,10 @@ def assess(run: Run, prepared: dict[int, PreparedFold], outcomes: list[Outcome])
         digests=problem.digests,
         blind=problem.blind,
         picks=[
-            [candidate.subset.named(names) for candidate, _ in o.ranked[: o.picks]]
+            [
+                candidate.subset.named(slot_names(problem.bank, o.fold))
+                for candidate, _ in o.ranked[: o.picks]
+            ]
             for o in outcomes
         ],
     )

@@ -13,11 +13,13 @@ import numpy as np
 from ...features._utils.arrays import Floats
 from ...features.errors import InputError
 from ..learners.base import LearnerError, validate
-from ..metrics.functions import spread, squared_error
+from ..metrics.links import from_margin
+from ..metrics.losses import mean_loss, spread
 from ..model.predictor import Member
 from ..prepare.fold_data import FoldData
 from ..prepare.run import Run
 from ..runtime.budget import MOST_PER_MEMBER, fair_effort
+from ..subset import slot_names
 from .candidates import Candidate, CandidatePool, Role
 from .greedy import complementary
 
@@ -69,10 +71,18 @@ class Validator:
     """Validates candidates on one fold's data, and keeps those that pass."""
 
     def __init__(self, run: Run, data: FoldData, effort: float) -> None:
-        self.run, self.data, self.names = run, data, run.problem.names
-        self.samples = {kind: replace(data.sample(kind), effort=effort) for kind in (False, True)}
+        self.run, self.data, self.names = run, data, slot_names(run.problem.bank, data.fold)
+        self.samples = {
+            kind: replace(data.sample(kind), effort=effort, company=run.settings.ensemble.members)
+            for kind in (False, True)
+        }
         self.scored = self.samples[False].is_scored()
         self.target = data.target.take(self.scored)
+        self.summary = (
+            None
+            if data.summary is None
+            else from_margin(data.target.task, data.summary[self.scored])
+        )
         self.passed: list[Validated] = []
         self.errors: list[LearnerError] = []
 
@@ -96,8 +106,8 @@ class Validator:
     def helpful_roles(self) -> list[Role]:
         """The roles of the first greedy picks, each as often as it was picked."""
         predictions = np.array([one.predictions for one in self.passed])
-        count, loss = max(3, len(predictions) // 4), partial(squared_error, self.target)
-        picks = complementary(predictions, self.target, loss, count)[:count]
+        count, loss = max(3, len(predictions) // 4), partial(mean_loss, self.target)
+        picks = complementary(predictions, self.target, loss, count, self.summary)[:count]
         chosen = [self.passed[pick].candidate for pick in picks]
         return [(one.learner, one.subset.summary) for one in chosen]
 
@@ -111,7 +121,7 @@ class Validator:
         except LearnerError as error:
             return error
         predictions = found.predictions[self.scored]
-        loss = squared_error(self.target, predictions) / spread(self.target)
+        loss = mean_loss(self.target, predictions) / spread(self.target)
         names, fold = candidate.subset.named(self.names), self.data.fold
         member = Member(learner.name, names, found.params, fold, loss, columns, found.states)
         return Validated(candidate._replace(params=found.params), predictions, member)
@@ -147,7 +157,7 @@ def rank(validator: Validator, keep: bool) -> Ranking:
     elif run.settings.ensemble.selection == "top":
         order = by_score.tolist()
     else:
-        order = complementary(predictions, target, objective, quota)
+        order = complementary(predictions, target, objective, quota, validator.summary)
     plain = [i for i in by_score if not validated[i].candidate.subset.summary]
     best = validated[(plain or order)[0]]
     ranked = [validated[i] for i in order]

@@ -7,13 +7,15 @@ from functools import partial
 import numpy as np
 
 from ...features._utils.arrays import Floats
+from ...features.invented.expressions import Expression
 from ...features.notices import Notice
 from ..model.assessment import Assessment
 from ..model.drift import drift_reference
 from ..model.importance import summary_sources
 from ..model.model import Model
 from ..prepare.final_data import FinalData
-from ..prepare.fold_data import FoldData, PreparedFold, prepare
+from ..prepare.fold_data import FoldData, PreparedFold
+from ..prepare.preparing import prepare
 from ..prepare.run import Run
 from ..runtime.budget import fold_rows
 from ..subset import Subset
@@ -34,16 +36,24 @@ UNSCORED = Notice(
 
 
 def prepare_folds(
-    run: Run, known: list[tuple[int, Subset]], only: list[int] | None = None
-) -> dict[int, PreparedFold]:
-    """Prune and summarise each fold. Its `known` subsets keep their features under any budget."""
+    run: Run,
+    known: list[tuple[int, Subset]],
+    invented: dict[int, tuple[float, list[Expression]]],
+    only: list[int] | None = None,
+) -> tuple[Run, dict[int, PreparedFold]]:
+    """Prepare each fold, and return a run whose bank holds what the folds invented.
+
+    Args:
+        known: Subsets that keep their features under any budget.
+        invented: What earlier runs invented, as `prepare` takes it.
+    """
     folds = only or run.problem.folds.searched
 
     def one(place: int) -> PreparedFold:
         fold = folds[place]
         effort = run.budget.effort("preparing", place, len(folds), abreast=True)
         used = {i for own, subset in known if own == fold for i in subset.features}
-        fit = partial(prepare, run, fold, effort, sorted(used))
+        fit = partial(prepare, run, fold, effort, sorted(used), invented.get(fold, (0.0, [])))
         return run.checkpoints.recall(f"fold-{fold}", run.budget.work, fit)
 
     prepared: dict[int, PreparedFold] = {}
@@ -51,7 +61,8 @@ def prepare_folds(
     for found in run.workers.map(one, range(len(folds))):
         prepared[found.data.fold] = found
         run.budget.report("preparing", len(prepared) / len(folds))
-    return prepared
+    bank = run.problem.inventing({fold: one.invented[1] for fold, one in prepared.items()}).bank
+    return replace(run, problem=run.problem.fitted(bank)), prepared
 
 
 def settle_folds(
@@ -90,7 +101,7 @@ def build_model(
     importance = np.sum([one.importance for one in outcomes], axis=0) / len(problem.folds.held_out)
     members = fit_members(run, final, outcomes)
     stack = final.stack if any(member.with_summary for member in members) else None
-    sources: Floats = np.zeros(problem.width)
+    sources: Floats = np.zeros(len(problem.bank.features))
     if stack:
         rows = np.random.default_rng(run.seed("trace")).permutation(len(problem.truth))
         matrix = problem.matrix.take(None, rows[:TRACED_ROWS])

@@ -71,6 +71,7 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
     replacement: bool | None = None
     summaries: bool | None = None
     selection: str | None = None
+    keep_features: bool = False
     data: Mapping[str, Any] | None = None
     features: Mapping[str, Any] | None = None
     validation: Mapping[str, Any] | None = None
@@ -132,7 +133,12 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
             self.model_ = fit_ensemble(problem, settings, budget, workers, storage)
             self._results, self._totals = storage.results(problem.width), storage.totals()
             ignored = storage.notices()
-        self._ids = training.ids
+        self._training_features = (
+            self.model_.feature_table(problem.fitted(self.model_.bank).matrix.take())
+            if self.keep_features
+            else None
+        )
+        self._ids = training.row_names
         self._sensitivity = Sensitivity(self.model_, self.layout_, self._events, rows, self._jobs)
         self._after_fit(y)
         self.notices_ = [notice.text for notice in (*self.model_.notices, *ignored)]
@@ -144,6 +150,22 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         """For each row, the `count` features that moved its score most, and by how much."""
         matrix = self.model_.bank.transform(self._load_rows(X, events).data, self._jobs)
         return self.model_.explain(matrix, count, self._jobs)
+
+    def transform_features(self, X: Any = None, events: Any = None) -> pd.DataFrame:
+        """The features that the model reads, invented ones included, to hand to another model.
+
+        With no `X`, they are the training rows', cross-fitted so that none has seen its label.
+        That needs `keep_features`.
+        """
+        if X is not None:
+            matrix = self.model_.bank.transform(self._load_rows(X, events).data, self._jobs)
+            return self.model_.feature_table(matrix).to_pandas()
+        check_is_fitted(self)
+        if self._training_features is None:
+            raise InputError(
+                "The training rows' features were not kept. Fit with keep_features=True."
+            )
+        return self._training_features.to_pandas()
 
     def notices_for(self, X: Any, events: Any = None) -> list[str]:
         """Say how new rows differ from the training rows: unseen categories and shifts."""
@@ -199,7 +221,7 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
     @property
     def evaluations_(self) -> pd.DataFrame:
         """One row for each subset that the search scored. Its losses are optimistic."""
-        return evaluations_frame(self._results, self.model_.names).to_pandas()
+        return evaluations_frame(self._results, self.model_.bank).to_pandas()
 
     @property
     def _repr_html_(self) -> Callable[[], str]:

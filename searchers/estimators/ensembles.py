@@ -37,6 +37,7 @@ class SubsetEnsembleClassifier(ClassifierMixin, SubsetEnsemble):  # type: ignore
         replacement: Whether a subset may hold a feature twice.
         summaries: Whether a subset may hold a blend of whole-bank models in one slot.
         selection: "complementary" or "top".
+        keep_features: Keep the training rows' features, for `transform_features`.
         class_weight: "balanced", or a weight for each label. Probabilities stay calibrated.
         data, features, validation, search, ensemble: Other keys of the study file's tables.
 

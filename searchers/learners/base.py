@@ -11,6 +11,10 @@ from ...features._utils.arrays import Array, Floats, Ints, Mask
 from ...features.cv.crossfit import Blocks
 from ...features.cv.folds import bounded_rows
 from ...features.target import Target
+from ..metrics.losses import best_constant, curvatures, mean_loss
+
+#: The rounds of reweighting by which a least-squares learner follows another loss.
+REWEIGHTINGS = 3
 
 Params: TypeAlias = dict[str, Any]
 
@@ -116,9 +120,14 @@ class Sample:
         return np.isin(self.blocks.numbers, self.scored)
 
     def prior(self) -> Floats:
-        """The mean prediction for every row, for a learner to overwrite."""
-        mean = np.average(self.target.matrix(), 0, self.target.weights + 1e-12)
-        return np.tile(mean, (len(self), 1))
+        """The best constant for every row, for a learner to overwrite."""
+        return np.tile(best_constant(self.target), (len(self), 1))
+
+    def as_squares(self, predictions: Floats) -> "Sample":
+        """Reweigh the rows, so that least squares steps from `predictions` down their loss."""
+        weights = self.target.weights * curvatures(self.target, predictions)
+        weights /= weights.mean() or 1
+        return replace(self, target=replace(self.target, weights=weights, loss=("squared", 0.0)))
 
 
 class Validation(NamedTuple):
@@ -128,11 +137,13 @@ class Validation(NamedTuple):
         predictions: Of shape (rows, width). Those of scored rows never saw their own labels.
         states: Fitted models, whose mean predicts other rows.
         params: The hyperparameters, with those that validation chose.
+        spent: The nominal seconds that it took; None for all of its effort.
     """
 
     predictions: Floats
     states: list[Any]
     params: Params
+    spent: float | None = None
 
 
 class BaseSpec(NamedTuple):
@@ -167,13 +178,19 @@ class Learner(ABC):
 
     Attributes:
         base_models: The whole-bank models that it adds to the stack.
-        cell_cost: The nominal seconds that a cell of a wide table costs it. A learner that sizes
-            itself by `sample.effort` sets 0.
+        column_cost: The nominal seconds that each cell of a wide table costs it.
+        row_cost: The least that each row costs it, however little its effort.
+        sizes_itself: It keeps to `sample.effort`. Otherwise a base model gets a sample of the rows.
+        follows_loss: It fits `sample.target.loss` itself. Otherwise its rows are reweighted.
+        tuned: Optuna may tune its base models, through `suggest`.
+        too_slow_for_subsets: It fits subsets only where no other learner is named.
     """
 
     name: str
     base_models: tuple[BaseSpec, ...] = (BaseSpec({}, 0.15, 50),)
-    cell_cost = 2e-6
+    column_cost: float = 2e-6
+    row_cost: float = 0
+    sizes_itself = follows_loss = tuned = too_slow_for_subsets = False
 
     @abstractmethod
     def fit(self, sample: Sample, params: Params, seed: int) -> Any:
@@ -201,9 +218,9 @@ class Learner(ABC):
 
     def affordable(self, sample: Sample, seed: int) -> Sample:
         """The rows that a base model's effort pays for. Subset models have no `emphasis`."""
-        if sample.emphasis is None or not self.cell_cost:
+        if sample.emphasis is None or self.sizes_itself:
             return sample
-        row_cost = self.cell_cost * len(sample.emphasis)
+        row_cost = self.column_cost * len(sample.emphasis)
         return sample.bounded(afford(sample.effort, row_cost, 1000, len(sample)), seed)
 
     def predict_mean(self, states: list[Any], inputs: Inputs) -> Floats:
@@ -213,12 +230,38 @@ class Learner(ABC):
 def validate(learner: Learner, sample: Sample, params: Params, seed: int) -> Validation:
     """Validate, turning every way that a learner can fail into `LearnerError`."""
     try:
-        found = learner.validate(sample, params, seed)
+        found = learner.validate(_following(learner, sample, params, seed), params, seed)
     except Exception as error:
         raise LearnerError(f"{learner.name}: {type(error).__name__}: {error}") from error
     if not np.isfinite(found.predictions).all():
         raise LearnerError(f"{learner.name} predicted NaN or infinity")
     return found
+
+
+def fit(learner: Learner, sample: Sample, params: Params, seed: int) -> Any:
+    """Fit to the target's own loss."""
+    return learner.fit(
+        learner.affordable(_following(learner, sample, params, seed), seed), params, seed
+    )
+
+
+def _following(learner: Learner, sample: Sample, params: Params, seed: int) -> Sample:
+    """Weigh the rows so that a least-squares fit nears the target's loss, as in IRLS.
+
+    The steps start from the summary, or else from the better of a constant and the plain fit.
+    """
+    if learner.follows_loss or sample.target.loss[0] == "squared":
+        return sample
+    if sample.inputs.summary is not None:
+        return sample.as_squares(sample.inputs.summary)
+    sample = replace(sample, effort=sample.effort / (REWEIGHTINGS + 1))
+    whole = replace(sample, scored=sample.blocks.predictable)
+    plain = replace(whole, target=replace(sample.target, loss=("squared", 0.0)))
+    best = sample.prior()
+    for step in range(REWEIGHTINGS):
+        found = learner.validate(whole.as_squares(best) if step else plain, params, seed)
+        best = min(best, found.predictions, key=lambda one: mean_loss(sample.target, one))
+    return sample.as_squares(best)
 
 
 def afford(effort: float, cost: float, least: int, most: int) -> int:

@@ -7,15 +7,25 @@ from typing import Any
 from ...features.bank import unique_name
 from ...features.errors import InputError, suggest
 from .base import Learner
-from .boosting import Boosting
+from .boosting.learner import Boosting
 from .forest.learner import Forest
+from .gaussian_process import GaussianProcess
 from .kernel_ridge import KernelRidge
 from .linear import Linear
 from .sklearn_models import NAMES, Named
+from .xgboost_trees import XGBoost
 
 BUILT_IN: dict[str, Learner] = {
     learner.name: learner
-    for learner in (Forest(), Boosting(), KernelRidge(), Linear(), *map(Named, NAMES))
+    for learner in (
+        Forest(),
+        Boosting(),
+        XGBoost(),
+        KernelRidge(),
+        GaussianProcess(),
+        Linear(),
+        *map(Named, NAMES),
+    )
 }
 _ALIASES = {"logistic": "linear", "ridge": "linear", "knn": "neighbours", "svm": "bagged_svm"}
 
@@ -35,6 +45,11 @@ def resolve_learners(given: Iterable[Any]) -> dict[str, Learner]:
             learner.name = unique_name(getattr(learner, "name", type(learner).__name__), taken)
         learners[learner.name] = learner
     return learners
+
+
+def subset_learners(learners: dict[str, Learner]) -> dict[str, Learner]:
+    """Those of a study's learners that fit subsets."""
+    return {name: one for name, one in learners.items() if not one.too_slow_for_subsets} or learners
 
 
 def _adapt(item: Any) -> Learner:

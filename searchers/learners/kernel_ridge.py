@@ -1,6 +1,7 @@
 """Kernel ridge regression on a bounded number of landmark rows (Nyström's approximation)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ CHUNK_ROWS = 384
 
 @dataclass(frozen=True)
 class KernelState:
-    """`calibration` takes least-squares scores to margins."""
+    """`calibration` takes least-squares scores to margins. `smoothness` is as in `similarity`."""
 
     task: Task
     scaler: Scaler
@@ -29,6 +30,17 @@ class KernelState:
     landmarks: Floats
     coefficients: Floats
     calibration: Floats
+    smoothness: float | None = None
+
+
+class Solution(NamedTuple):
+    """Cross-fitted `scores`, and `coefficients` for the landmarks, columns and a constant."""
+
+    scores: Floats
+    stretch: Floats
+    landmarks: Floats
+    coefficients: Floats
+    smoothness: float | None
 
 
 class KernelRidge(Learner):
@@ -37,11 +49,8 @@ class KernelRidge(Learner):
     `gamma` is the kernel's sharpness: typical rows are exp(-gamma) alike.
     """
 
-    name, cell_cost = "kernel_ridge", 0
-    base_models = (
-        BaseSpec({"gamma": 0.5}, 0.16, 200, 0.3),
-        BaseSpec({"gamma": 1.2}, 0.16, 30, 1.2),
-    )
+    name, column_cost, row_cost, sizes_itself = "kernel_ridge", 1e-7, 3e-6, True
+    base_models = (BaseSpec({"gamma": 0.5}, 0.1, 200, 0.3),)
 
     def suggest(self, trial: Chooser) -> Params:
         return {
@@ -56,32 +65,28 @@ class KernelRidge(Learner):
     def validate(self, sample: Sample, params: Params, seed: int) -> Validation:
         target, inputs, task = sample.target, sample.inputs, sample.target.task
         scaler = fit_scaler(inputs.joined(), params.get("scaling", "power"))
-        scaled = scaler.transform(inputs.joined())
-        emphasis = np.ones(scaled.shape[1]) if sample.emphasis is None else sample.emphasis
-        stretch = np.sqrt(emphasis * params.get("gamma", 1.0) / (2 * emphasis.sum()))
-        points = (scaled * stretch).astype(np.float32)
-        chosen = np.random.default_rng(seed).permutation(len(sample))[: _landmarks(sample)]
-        design = with_intercept(_similarity(points, points[chosen]), points)
-
-        penalty = np.diag(np.append(np.ones(design.shape[1] - 1), 0))
-        penalty[: len(chosen), : len(chosen)] = design[chosen, : len(chosen)]
-        # The kernel is computed in single precision, and must stay positive definite.
-        penalty[range(len(chosen)), range(len(chosen))] += 1e-3
         offset = inputs.offset()
         wanted = target.matrix() - (0 if inputs.summary is None else from_margin(task, offset))
         mean = np.average(wanted, 0, target.weights)
-        alpha = 1.0 if inputs.summary is None else 16.0
-        scores, coefficients = ridge(design, wanted - mean, penalty, sample, alpha)
-
+        found = self.solve(scaler.transform(inputs.joined()), wanted - mean, sample, params, seed)
         calibration = np.vstack([np.eye(target.width), mean])
         if task != "regression":
             rows = sample.is_scored()
             penalties = np.append(np.full(target.width, 0.02), FREE)
-            seen = with_intercept(scores[rows])
+            seen = with_intercept(found.scores[rows])
             calibration = logistic(seen, target.take(rows), offset[rows], penalties)
-        state = KernelState(task, scaler, stretch, points[chosen], coefficients, calibration)
-        predictions = from_margin(task, with_intercept(scores) @ calibration + offset)
+        state = KernelState(task, scaler, *found[1:4], calibration, found.smoothness)
+        predictions = from_margin(task, with_intercept(found.scores) @ calibration + offset)
         return Validation(predictions, [state], params)
+
+    def solve(
+        self, scaled: Floats, wanted: Floats, sample: Sample, params: Params, seed: int
+    ) -> Solution:
+        """Fit centred targets by least squares."""
+        emphasis = np.ones(scaled.shape[1]) if sample.emphasis is None else sample.emphasis
+        stretch = np.sqrt(emphasis * params.get("gamma", 1.0) / (2 * emphasis.sum()))
+        alpha = 1.0 if sample.inputs.summary is None else 16.0
+        return on_landmarks(scaled, stretch, None, wanted, sample, alpha, seed)
 
     def predict(self, state: KernelState, inputs: Inputs) -> Floats:
         # In double precision, a row scores the same alone and in any batch.
@@ -90,8 +95,32 @@ class KernelRidge(Learner):
         scores = with_intercept(points) @ state.coefficients[count:]
         for start in range(0, len(points), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
-            scores[rows] += _similarity(points[rows], landmarks) @ state.coefficients[:count]
+            scores[rows] += (
+                similarity(points[rows], landmarks, state.smoothness) @ state.coefficients[:count]
+            )
         return from_margin(state.task, with_intercept(scores) @ state.calibration + inputs.offset())
+
+
+def on_landmarks(
+    scaled: Floats,
+    stretch: Floats,
+    smoothness: float | None,
+    wanted: Floats,
+    sample: Sample,
+    alpha: float,
+    seed: int,
+) -> Solution:
+    """Solve with as many landmarks as the effort affords, and a penalty near `alpha`."""
+    points = (scaled * stretch).astype(np.float32)
+    chosen = np.random.default_rng(seed).permutation(len(sample))[: _landmarks(sample)]
+    design = with_intercept(similarity(points, points[chosen], smoothness), points)
+    penalty = np.diag(np.append(np.ones(design.shape[1] - 1), 0))
+    landmarks = points[chosen].astype(np.float64)
+    penalty[: len(chosen), : len(chosen)] = similarity(landmarks, landmarks, smoothness)
+    # The design is computed in single precision, and the system must stay positive definite.
+    penalty[range(len(chosen)), range(len(chosen))] += 1e-3
+    scores, coefficients = ridge(design, wanted, penalty, sample, alpha)
+    return Solution(scores, stretch, points[chosen], coefficients, smoothness)
 
 
 def _landmarks(sample: Sample) -> int:
@@ -103,14 +132,31 @@ def _landmarks(sample: Sample) -> int:
     return int(fitting.max(initial=counts[0]))
 
 
-def _similarity(points: Floats, landmarks: Floats) -> Floats:
-    """exp(-squared distance). Two more columns let one product give the whole exponent."""
-    ours, theirs = (np.square(side).sum(axis=1, keepdims=True) for side in (points, landmarks))
-    exponents = (
-        np.hstack([points, ours, np.ones_like(ours)])
-        @ np.hstack([2 * landmarks, -np.ones_like(theirs), -theirs]).T
-    )
+def similarity(points: Floats, landmarks: Floats, smoothness: float | None) -> Floats:
+    """The kernel at each distance r: exp(-r²), or with a `smoothness`, (1 + smoothness r) exp(-r).
+
+    A smoothness of 0 is Matérn's kernel of order 1/2, and 1 is that of order 3/2.
+    """
+    exponents = negated_squares(points, landmarks)
+    if smoothness is not None:
+        exponents = np.negative(distances_from(exponents), out=exponents)
     if exponents.dtype == np.float32:
         # The floor keeps denormal numbers, which are very slow, out of later products.
         exponents.clip(-30, 0, out=exponents)
-    return np.asarray(np.exp(exponents, out=exponents))
+    factor = 1 - smoothness * exponents if smoothness else 1
+    return np.asarray(np.multiply(np.exp(exponents, out=exponents), factor, out=exponents))
+
+
+def negated_squares(points: Floats, landmarks: Floats) -> Floats:
+    """Minus the squared distances. Two more columns let one product give them whole."""
+    ours, theirs = (np.square(side).sum(axis=1, keepdims=True) for side in (points, landmarks))
+    return np.asarray(
+        np.hstack([points, ours, np.ones_like(ours)])
+        @ np.hstack([2 * landmarks, -np.ones_like(theirs), -theirs]).T
+    )
+
+
+def distances_from(negated: Floats) -> Floats:
+    """Take roots in place. If rounding parted equal rows, a kernel matrix might not factorise."""
+    np.subtract(-1e-8, negated, out=negated)
+    return np.sqrt(negated.clip(min=0, out=negated), out=negated)

@@ -7,13 +7,15 @@ import numpy as np
 from ...features._utils.arrays import Floats
 from ...features._utils.scaling import SCALINGS, Scaler, fit_scaler
 from ...features.target import Task
-from ..metrics.functions import squared_error
 from ..metrics.links import from_margin
+from ..metrics.losses import mean_loss, spread
 from .base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validation
 from .solvers import descend, logistic, ridge, with_intercept
 
 #: The intercept's penalty: just enough to keep a class that has no rows finite.
 FREE = 0.01
+#: A share of the loss of a constant.
+NEARLY_EXACT = 0.1
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,8 @@ class LinearState:
 class Linear(Learner):
     """A feature drawn twice is penalised half as much. `squares` adds quadratic terms."""
 
-    name, cell_cost = "linear", 0
-    base_models = (BaseSpec({}, 0.04, 200, 0.3),)
+    name, column_cost, row_cost, sizes_itself = "linear", 1e-7, 3e-6, True
+    base_models = (BaseSpec({}, 0.05, 200, 0.3),)
 
     def suggest(self, trial: Chooser) -> Params:
         return {
@@ -62,6 +64,8 @@ class Linear(Learner):
             mean = wanted.mean()
             margins, coefficients = ridge(design, wanted - mean, np.diag(penalties), sample, alpha)
             margins, coefficients[-1] = margins + mean, coefficients[-1] + mean
+            if not squares and is_nearly_exact(sample, (margins + offset)[sample.is_scored()]):
+                scaler = scaler.extrapolating(inputs.joined())
         else:
             if "alpha" not in params:
                 params = {
@@ -78,6 +82,14 @@ class Linear(Learner):
         return Validation(from_margin(target.task, margins + offset), [state], params)
 
 
+def is_nearly_exact(sample: Sample, predictions: Floats) -> bool:
+    """Whether predictions for the scored rows err so little that a linear trend is trusted."""
+    target = sample.target.take(sample.is_scored())
+    return bool(target.weights.any()) and mean_loss(target, predictions) < NEARLY_EXACT * spread(
+        target
+    )
+
+
 def _best_alpha(design: Floats, sample: Sample, penalties: Floats, start: float) -> float:
     """Choose logistic regression's penalty on one split, since each try is a fit of its own."""
     target, offset = sample.target, sample.inputs.offset()
@@ -89,7 +101,7 @@ def _best_alpha(design: Floats, sample: Sample, penalties: Floats, start: float)
         scaled = np.append(alpha * penalties[:-1], FREE)
         fitted = logistic(design[train], target.take(train), offset[train], scaled)
         shares = from_margin(target.task, design[test] @ fitted + offset[test])
-        return squared_error(target.take(test), shares)
+        return mean_loss(target.take(test), shares)
 
     return descend(loss, start, steps=3)
 

@@ -1,5 +1,6 @@
 """The built-in metrics, and finding one by name."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,25 @@ from .metric import CLASSIFICATION, REGRESSION, Metric
 
 _share = partial(Metric, tasks=CLASSIFICATION, bounds=(0.0, 1.0))
 _error = partial(Metric, greater_is_better=False, tasks=REGRESSION, bounds=(0.0, np.inf))
+MEDIAN = "quantile", 0.5
+
+
+def pinball(level: float, name: str) -> Metric:
+    if not 0 < level < 1:
+        raise InputError(f"The level of {name!r} must lie between 0 and 1, as in pinball(0.9).")
+    function, fits = partial(f.pinball, level=level), ("quantile", level)
+    meaning = f"a penalty that is least where {level:.0%} of the truths lie below their predictions"
+    return _error(name, function, meaning=meaning, fits=fits)
+
+
+def tweedie(power: float, name: str) -> Metric:
+    if not 1 <= power <= 2:
+        raise InputError(f"The power of {name!r} must lie from 1 to 2, as in tweedie(1.5).")
+    function, fits = partial(f.tweedie, power=power), ("tweedie", power)
+    meaning = "an error for counts and amounts, which forgives more where the target is large"
+    return _error(name, function, title=f"{name} deviance", meaning=meaning, fits=fits)
+
+
 METRICS = {
     metric.name: metric
     for metric in (
@@ -72,8 +92,23 @@ METRICS = {
             logarithmic=True,
         ),
         _error(
-            "mae", f.mae, title="MAE", meaning="the mean size of an error, in the target's units"
+            "mae",
+            f.mae,
+            title="MAE",
+            meaning="the mean size of an error, in the target's units",
+            fits=MEDIAN,
         ),
+        _error(
+            "mape",
+            f.mape,
+            title="MAPE",
+            meaning="the mean size of an error, as a share of the true value",
+            fits=MEDIAN,
+            relative=True,
+        ),
+        pinball(0.5, "pinball"),
+        tweedie(1, "poisson"),
+        tweedie(1.5, "tweedie"),
         Metric(
             "r2",
             f.r2,
@@ -87,10 +122,17 @@ METRICS = {
 DEFAULT_METRICS = {"binary": "auc", "multiclass": "logloss", "regression": "rmse"}
 
 
+def named_metric(name: str) -> Metric | None:
+    """A built-in metric, such as `mae`, `pinball(0.9)` or `tweedie(1.2)`."""
+    if match := re.fullmatch(r"(pinball|tweedie)\(\s*(\d*\.?\d+)\s*\)", name):
+        return (pinball if match[1] == "pinball" else tweedie)(float(match[2]), name)
+    return METRICS.get(name)
+
+
 def resolve_metric(given: Any, target: Target) -> Metric:
     """Find the metric for a name, a scikit-learn scorer or its name, a `Metric` or None."""
     given = DEFAULT_METRICS[target.task] if given is None else given
-    metric = METRICS.get(given) if isinstance(given, str) else given
+    metric = named_metric(given) if isinstance(given, str) else given
     if not isinstance(metric, Metric):
         from .scorers import from_scorer, scorer_names
 

@@ -6,19 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...features._utils.arrays import Array, Floats
-from ...features.target import Target
 from .links import per_class
-
-
-def squared_error(target: Target, predictions: Floats) -> float:
-    """The search's loss, for every task: the Brier score, or the mean squared error."""
-    errors = np.square(predictions - target.matrix()).sum(axis=1)
-    return float(errors @ target.weights / target.weights.sum())
-
-
-def spread(target: Target) -> float:
-    """The squared error of predicting the mean. Losses are stored as a share of it."""
-    return squared_error(target, np.average(target.matrix(), 0, target.weights)) or 1.0
 
 
 def ranking(area: Callable[[Array, Array], Any]) -> Callable[[Array, Array, Floats], float]:
@@ -84,3 +72,25 @@ def mae(truth: Array, predictions: Array, weights: Floats) -> float:
 def r2(truth: Array, predictions: Array, weights: Floats) -> float:
     deviations = truth - _mean(truth, weights)
     return float(1 - np.square(truth - predictions) @ weights / (deviations**2 @ weights))
+
+
+def mape(truth: Array, predictions: Array, weights: Floats) -> float:
+    return _mean(np.abs(truth - predictions) / np.abs(truth), weights)
+
+
+def pinball(truth: Array, predictions: Array, weights: Floats, level: float) -> float:
+    errors = truth - predictions
+    return _mean(np.maximum(level * errors, (level - 1) * errors), weights)
+
+
+def tweedie(truth: Array, predictions: Array, weights: Floats, power: float) -> float:
+    """The mean deviance, for a power from 1 (Poisson) to 2 (gamma)."""
+
+    def integral(exponent: float) -> Array:
+        """Of t to the power `exponent - 1`, from the prediction to the truth."""
+        if exponent:
+            return np.asarray((ends**exponent - predictions**exponent) / exponent)
+        return np.asarray(np.log(ends / predictions))
+
+    ends = np.maximum(truth, 1e-100)
+    return _mean(2 * (truth * integral(1 - power) - integral(2 - power)), weights)

@@ -49,15 +49,24 @@ class TargetScale:
 
     Attributes:
         class_weights: Those that scores and decisions apply, and that models did not learn with.
+        relative: Models learn with row weights that are divided by the size of the target.
+        floor: The least prediction, under a deviance.
     """
 
     logarithmic: bool = False
     class_weights: Floats | None = None
+    relative: bool = False
+    floor: float | None = None
 
     def scale(self, target: Target) -> Target:
+        if self.relative:
+            weights = target.weights / np.abs(target.values)
+            return replace(target, weights=weights / weights.mean())
         return replace(target, values=np.log1p(target.values)) if self.logarithmic else target
 
     def unscale(self, target: Target) -> Target:
+        if self.relative:
+            return replace(target, weights=target.weights * np.abs(target.values))
         if self.class_weights is not None:
             return replace(target, weights=target.weights * self.class_weights[target.values])
         return replace(target, values=np.expm1(target.values)) if self.logarithmic else target
@@ -65,5 +74,7 @@ class TargetScale:
     def restore(self, predictions: Floats) -> Floats:
         if self.logarithmic:
             return np.expm1(np.clip(predictions, 0, 700))
+        if self.floor is not None:
+            return np.maximum(predictions, self.floor)
         # Learners that work in single precision leave sums that are not quite 1.
         return predictions if predictions.shape[-1] == 1 else weigh(predictions, np.ones(1))

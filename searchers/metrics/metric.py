@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...features._utils.arrays import Array, Floats, Ints
+from ...features._utils.plugins import naming_failures
 from ...features.target import Target, Task
 from .functions import accuracy
 from .links import weigh
@@ -30,6 +31,8 @@ class Metric:
         title, meaning: Its name in a sentence and what it measures, for the report.
         threshold_by: For a metric of probabilities, the function of labels that sets the threshold.
         logarithmic: Models learn log(1 + target).
+        fits: The loss that models fit under it, as `losses` lists them.
+        relative: Models weigh each row by one over the size of its target.
         submits_labels: Competitions that are scored by it take labels, not probabilities.
 
     >>> from covey.features.target import Target
@@ -51,6 +54,8 @@ class Metric:
     threshold_by: Callable[[Array, Array, Floats], float] = accuracy
     logarithmic: bool = False
     submits_labels: bool = False
+    fits: tuple[str, float] = ("squared", 0.0)
+    relative: bool = False
 
     def score(self, target: Target, predictions: Floats, threshold: float | Floats = 0.5) -> float:
         """Score predictions of shape (rows, width). NaN where the score is undefined."""
@@ -59,7 +64,7 @@ class Metric:
         else:
             given = weigh(predictions, self.class_weights)
             given = given if target.task == "multiclass" else given[:, 0]
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), naming_failures(f"The metric {self.name!r}"):
             return float(self.function(target.values, given, target.weights))
 
     def loss(self, target: Target, predictions: Floats, threshold: float = 0.5) -> float:

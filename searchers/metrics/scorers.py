@@ -1,5 +1,7 @@
 """Lets a scikit-learn scorer, which expects an estimator, score bare predictions."""
 
+import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -54,13 +56,29 @@ def from_scorer(given: Any, target: Target) -> Metric:
     function = partial(_score, scorer, estimator)
     try:
         Metric(name, function).score(target, target.matrix())
-    except (ValueError, TypeError, AttributeError) as error:
+    except InputError as error:
         raise InputError(
-            f"The metric {name!r} cannot score a {target.task} task ({error}). Choose another."
+            f"The metric {name!r} cannot score a {target.task} task ({error.__cause__}). "
+            "Choose another."
         ) from error
     on_labels = isinstance(estimator, _Classes) and not estimator.gave_probabilities
-    logarithmic = name.endswith("squared_log_error")
-    return Metric(name, partial(_or_undefined, function), True, on_labels, logarithmic=logarithmic)
+    metric = Metric(name, partial(_or_undefined, function), on_labels=on_labels)
+    return replace(metric, **_best_fit(repr(scorer))) if target.task == "regression" else metric
+
+
+def _best_fit(scorer: str) -> dict[str, Any]:
+    """How models should learn under one of scikit-learn's metrics, from its scorer's `repr`."""
+
+    def argument(key: str, default: float) -> float:
+        match = re.search(rf"\b{key}=(?:np\.float\d+\()?([\d.]+)", scorer)
+        return float(match[1]) if match else default
+
+    if "absolute" in scorer or "pinball" in scorer:
+        return {"fits": ("quantile", argument("alpha", 0.5)), "relative": "percentage" in scorer}
+    power = argument("power", 1 if "poisson" in scorer else 2 if "gamma_dev" in scorer else 0)
+    if power >= 1 and ("deviance" in scorer or "tweedie" in scorer):
+        return {"fits": ("tweedie", min(power, 2))}
+    return {"logarithmic": "squared_log_error" in scorer}
 
 
 def _score(scorer: Any, estimator: Any, truth: Array, given: Array, weights: Floats) -> float:

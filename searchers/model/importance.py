@@ -7,8 +7,8 @@ import numpy as np
 from ...features._utils.arrays import Floats, Ints
 from ...features.target import Target
 from ..learners.base import Inputs, Learner
-from ..learners.stack import Stack
-from ..metrics.functions import spread, squared_error
+from ..learners.stack.model import Stack
+from ..metrics.losses import mean_loss, spread
 from ..runtime.workers import Workers
 from .predictor import Member, Predictor
 
@@ -59,8 +59,8 @@ def added_error(
     changes = np.zeros((count + 1, *mean.shape))
     for features, change in workers.map(effects, predictor.members):
         changes[features] += change / len(predictor.members)
-    errors = np.array([squared_error(target, mean + change) for change in changes])
-    return np.asarray((errors - squared_error(target, mean)) / spread(target))
+    errors = np.array([mean_loss(target, mean + change) for change in changes])
+    return np.asarray((errors - mean_loss(target, mean)) / spread(target))
 
 
 def summary_sources(

@@ -16,7 +16,7 @@ from ...features.notices import Notice
 from ...features.target import Task
 from ..learners.base import Inputs
 from ..learners.catalog import resolve_learners
-from ..learners.stack import Stack
+from ..learners.stack.model import Stack
 from ..metrics.catalog import resolve_metric
 from ..metrics.links import TargetScale
 from ..metrics.metric import Metric, decide
@@ -106,10 +106,23 @@ class Model:
                 "importance": self.traced_importance(),
                 "through_summary": self.importance[-1] * self.sources,
                 "description": [feature.description for feature in self.bank.features],
+                "invented_by_folds": np.bincount(
+                    [p for own in self.bank.found.values() for p in own], minlength=width
+                ),
             }
         )
         used = frame.filter(slots.any(axis=0) | (self.sources > 0))
         return used.sort("importance", "slots", descending=True, maintain_order=True)
+
+    def invented_features(self) -> pl.DataFrame:
+        """The rows of `ranked_features` that the search invented."""
+        return self.ranked_features().filter(pl.col("invented_by_folds") > 0)
+
+    def feature_table(self, matrix: Floats) -> pl.DataFrame:
+        """The features that it reads, from rows of the bank, the most important first."""
+        columns = dict(zip(self.bank.names, matrix.T, strict=True))
+        names = self.ranked_features()["feature"]
+        return pl.DataFrame([pl.Series(name, columns[name], nan_to_null=True) for name in names])
 
     def explain(self, matrix: Floats, count: int, jobs: int = 1) -> list[list[tuple[str, float]]]:
         """For each row of the bank, the `count` features that moved its score most, and how far.

@@ -1,27 +1,19 @@
 """A fold's own view of the problem. Nothing in it has seen the labels that the fold holds out."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...features._utils.arrays import Floats, Ints
 from ...features.cv.crossfit import Blocks
 from ...features.cv.folds import bounded_rows
+from ...features.invented.expressions import Expression
 from ...features.target import Target
 from ..learners.base import Inputs, Sample
-from ..learners.forest.learner import Forest
-from ..learners.stack import Stack, validate_stack
-from ..runtime.budget import fold_rows, search_rows
-from ..runtime.workers import Workers
+from ..learners.stack.model import Stack
 from ..subset import Subset
 from .problem import Problem
-from .pruning import rank_features
-from .run import Run
 
-#: The features that pruning keeps.
-SHORT_LIST = 80
 #: Bounds the memory of a slice of the whole bank.
 CELLS = 20_000_000
 
@@ -31,7 +23,8 @@ class FoldData:
     """All that a searcher reads, and so all that a worker is sent.
 
     Attributes:
-        features: The rising bank positions of the short list, whose columns `matrix` holds.
+        features: The rising positions of the short list among the fold's features,
+           , whose columns `matrix` holds.
         summary: Cross-fitted margins, if subsets may hold the summary.
     """
 
@@ -64,9 +57,12 @@ class PreparedFold:
 
     Attributes:
         rows: The training rows in `data`.
-        importance: Of every feature in the bank.
+        importance: Of each of the fold's features.
         held_outputs: Of shape (base models, rows, width).
         baseline: The predictions of a forest on the whole bank.
+        unsearched: The margins of the stack as it was before any invention or tuning.
+        invented: The fold's invented features, and the work of the run that last invented.
+        inner_outputs: The base models' cross-fitted predictions for `rows`, where rows have copies.
     """
 
     data: FoldData
@@ -75,59 +71,13 @@ class PreparedFold:
     recipe: Stack | None
     held_outputs: Floats
     baseline: Floats
+    unsearched: Floats | None = None
+    invented: tuple[float, list[Expression]] = field(default_factory=lambda: (0.0, []))
+    inner_outputs: Floats | None = None
 
     @property
     def held_summary(self) -> Floats | None:
         return self.recipe.blend(self.held_outputs) if self.recipe else None
-
-
-def prepare(run: Run, fold: int, effort: float, needed: Sequence[int]) -> PreparedFold:
-    """Rank the bank, prune it to a short list that has the `needed` features, and summarise it."""
-    problem, settings, work = run.problem, run.settings.search, run.budget.work
-    seed, rows = run.seed("prepare", fold), problem.folds.training_rows(fold)
-    rows, sample = draw_sample(problem, fold, rows, fold_rows(work), seed)
-    width = len(problem.bank.features)
-    summarised = settings.summaries and width > min(settings.sizes) > 1
-
-    forest, quick = Forest(), replace(sample, effort=0.08 * effort)
-    baseline, grown = forest.grow(quick, {"leaf": 3}, seed)
-    importance = rank_features(quick, grown.gains, seed)
-    kept = max(SHORT_LIST, 2 * max(settings.sizes)) if settings.prune else width
-    features = np.union1d(np.argsort(-importance, kind="stable")[:kept], needed).astype(np.int64)
-    summary, margins, inside = None, None, np.ones(len(rows), bool)
-    if summarised:
-        # On many rows the summary predicts a few blocks alone, and the search uses those blocks.
-        count = math.ceil(search_rows(work) * sample.blocks.count / len(rows))
-        sample = replace(sample, scored=sample.scored[-count:], effort=0.8 * effort)
-        summary, margins = validate_stack(sample, run.learners, importance, seed)
-        inside = sample.is_scored()
-        margins = margins[inside]
-
-    forests, parts = [], []
-    held_out = problem.folds.blocks.rows(fold)
-    for chunk in np.array_split(held_out, 1 + len(held_out) * width // CELLS):
-        matrix = problem.matrix.take(fold, chunk)
-        forests.append(forest.predict(baseline, Inputs(matrix)))
-        parts.append(
-            summary.outputs(matrix, run.learners, Workers(1))
-            if summary
-            else np.empty((0, len(chunk)))
-        )
-    rows, sample, names = rows[inside], sample.take(inside), problem.bank.names
-    blocks = problem.folds.inner(fold, rows, sample.target, seed)
-    data = FoldData(
-        fold,
-        features,
-        [names[feature] for feature in features],
-        importance[features],
-        np.asfortranarray(sample.inputs.matrix[:, features]),
-        margins,
-        sample.target,
-        blocks,
-        problem.folds.tied(rows, blocks.forward),
-    )
-    recipe = summary and summary.recipe()
-    return PreparedFold(data, rows, importance, recipe, np.hstack(parts), np.concatenate(forests))
 
 
 def draw_sample(

@@ -1,13 +1,16 @@
 """From loaded tables to all that a search needs: folds and a cross-fitted bank."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ...features._utils.arrays import Array, Floats, Ints
-from ...features.bank import Bank, TrainingMatrix, build_bank, unique_name
+from ...features.bank import Bank, TrainingMatrix, build_bank
 from ...features.cv.folds import Folds
 from ...features.errors import InputError
+from ...features.invented.expressions import Expression
+from ...features.inventions import fit_inventions, invented_columns, with_inventions
 from ...features.notices import Notice
 from ...features.tables.loading import Training
 from ...features.target import Target
@@ -17,6 +20,7 @@ from ..metrics.links import TargetScale
 from ..runtime.budget import Budget, ChainSize
 from ..runtime.workers import Workers
 from ..settings import Settings
+from ..subset import slot_names
 from .dating import telling_date
 from .identity import column_digests, identities
 from .splitting import split_rows
@@ -38,6 +42,7 @@ class Problem:
             hyperparameters.
         inherited_evaluations: The budget that those were fitted with.
         blind: No inherited subset was chosen with the labels that its fold now holds out.
+        inherited_inventions: After a refit, the features that each fold had invented.
     """
 
     bank: Bank
@@ -54,16 +59,35 @@ class Problem:
     inherited: list[tuple[int, tuple[int, ...], bool, str, Params]] = field(default_factory=list)
     inherited_evaluations: int = 0
     blind: bool = True
+    inherited_inventions: dict[int, list[Expression]] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
-        """The number of features in the bank."""
-        return len(self.bank.features)
+        """The number of features in the bank that were not invented."""
+        return self.bank.width
 
     @property
     def names(self) -> list[str]:
         """The bank's names, and last the summary's."""
-        return [*self.bank.names, unique_name("summary(bank)", set(self.bank.names))]
+        return slot_names(self.bank)
+
+    def inventing(self, by_fold: dict[int, list[Expression]]) -> "Problem":
+        """The same, with these invented features in its bank."""
+        return replace(self, bank=with_inventions(self.bank, self.matrix, self.target, by_fold))
+
+    def fitted(self, bank: Bank) -> "Problem":
+        """The same with a bank that holds invented features, which are fitted to all the rows."""
+        bank, matrix = fit_inventions(bank, self.matrix, self.target, self.folds.dealt(None))
+        return replace(self, bank=bank, matrix=matrix)
+
+    def view(self, fold: int | None) -> Callable[..., Floats]:
+        """A function from rows, and optionally columns, to a fold's features; with None, to all."""
+        own = (
+            []
+            if fold is None
+            else invented_columns(self.bank, self.matrix, self.target, self.folds.dealt(fold), fold)
+        )
+        return partial(self.matrix.take, fold, more=own)
 
 
 def build_problem(
@@ -93,11 +117,16 @@ def build_problem(
         target,
         folds.purged,
         settings.features,
+        inventing=settings.search.invent,
         seed=settings.search.seed,
         jobs=workers.cores,
     )
     chains = budget.chain_size(
-        len(truth), len(folds.searched), settings.search.steps, workers.cores
+        len(truth),
+        len(folds.searched),
+        settings.search.steps,
+        workers.cores,
+        settings.search.stacks(bank.width),
     )
     notices, digests = [*training.notices, *bank.notices, *told], column_digests(training)
     problem = Problem(bank, matrix, truth, target, scale, folds, chains, hashes, notices, digests)
@@ -120,7 +149,13 @@ def _in_time_order(
     except InputError:  # No group is new to any later period.
         return None
     bank, matrix = build_bank(
-        training.data, target, folds.purged, settings.features, seed=seed, jobs=workers.cores
+        training.data,
+        target,
+        folds.purged,
+        settings.features,
+        inventing=settings.search.invent,
+        seed=seed,
+        jobs=workers.cores,
     )
     dated = Notice(
         f"Rows are harder to predict from earlier rows alone, by {clock.name!r}, so the estimate "

@@ -51,5 +51,11 @@ def start_run(
 ) -> Run:
     """Share what is left of the budget among the stages."""
     truth = problem.truth
-    budget = budget.shared_out(len(truth), truth.width, settings.ensemble.members, workers.cores)
+    budget = budget.shared_out(
+        len(truth),
+        truth.width,
+        settings.ensemble.members,
+        workers.cores,
+        settings.search.stacks(problem.width),
+    )
     return Run(problem, settings, budget, workers, checkpoints or Checkpoints())

@@ -10,6 +10,7 @@ from ...features.errors import InputError, suggest
 from ...features.target import Target
 from ..metrics.catalog import resolve_metric
 from ..metrics.links import TargetScale
+from ..metrics.losses import FLOOR
 from ..settings import Settings
 
 
@@ -22,14 +23,27 @@ def weigh_target(target: Target, settings: Settings) -> tuple[Target, Target, Ta
             f"The metric {name!r} needs a target that is never negative, and the least value is "
             f"{target.values.min():g}. Use rmse."
         )
+    target, floor = replace(target, loss=metric.fits), None
+    if metric.fits[0] == "tweedie":
+        if target.values.min() < 0 or (metric.fits[1] == 2 and not target.values.min()):
+            raise InputError(
+                f"The metric {name!r} does not suit a target whose least value is "
+                f"{target.values.min():g}. Use rmse or mae."
+            )
+        floor = FLOOR * float(target.values.mean())
+    if metric.relative and not target.values.all():
+        raise InputError(
+            f"The metric {name!r} divides by the target, which is 0 in some rows. Use mae."
+        )
+    scale = TargetScale(logarithmic, None, metric.relative, floor)
     truth = plain = replace(target, weights=target.weights / target.weights.mean())
     if (by_class := _class_weights(target, settings.validation.class_weight)) is not None:
         weights = target.weights * by_class[target.values]
         truth = replace(target, weights=weights / weights.mean())
     if not settings.ensemble.calibrated:
-        return truth, TargetScale(logarithmic).scale(truth), TargetScale(logarithmic)
+        return truth, scale.scale(truth), scale
     # Trees take up only part of a class weight, so it could not be divided back out afterwards.
-    scale = TargetScale(logarithmic, by_class)
+    scale = replace(scale, class_weights=by_class)
     return truth, scale.scale(plain), scale
 
 

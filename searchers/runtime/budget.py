@@ -13,15 +13,9 @@ from typing import NamedTuple
 
 from ...features.errors import InputError
 
-#: Each stage's share of the work, in the order they run. The search takes what others leave.
-SHARES = {
-    "preparing": 0.36,
-    "summarising": 0.11,
-    "searching": 0.16,
-    "selecting": 0.26,
-    "assessing": 0.01,
-    "fitting": 0.1,
-}
+STAGES = "preparing", "summarising", "searching", "selecting", "assessing", "fitting"
+#: Each stage's share of the work, in the order they run, with a stack and without one.
+SHARES = {True: (0.58, 0.2, 0.05, 0.1, 0.01, 0.06), False: (0.2, 0, 0.3, 0.34, 0.01, 0.15)}
 #: Chains shorten until each fold has this many: every size, with and without the summary.
 ROUNDS = 10
 #: Validating more than this many candidates for each member gains little.
@@ -92,20 +86,24 @@ class Budget:
         """Seconds until a stage must end, by default the last; infinite without a time limit."""
         if self.seconds is None:
             return math.inf
-        later = list(self.allowed.values())[list(SHARES).index(stage) + 1 :]
+        later = list(self.allowed.values())[STAGES.index(stage) + 1 :]
         return self.seconds - self.reserve - self.spent() - sum(later) / self.cores
 
-    def chain_size(self, rows: int, folds: int, steps: int, cores: int) -> ChainSize:
+    def chain_size(self, rows: int, folds: int, steps: int, cores: int, stacked: bool) -> ChainSize:
         """Shorten chains of `steps` until every fold can afford a round of them."""
         work = self._total_work(rows, cores)
         chain_rows = int(min(8000, max(1000, 500 * math.sqrt(work))))
         evaluations: float = self.evaluations or default_evaluations(rows)
         if self.timed and self.evaluations is None:
             cost = 5e-5 + 2e-7 * min(rows, chain_rows)
-            evaluations = max(SHARES["searching"] * work / cost, 20 * ROUNDS * folds)
+            evaluations = max(
+                SHARES[stacked][STAGES.index("searching")] * work / cost, 20 * ROUNDS * folds
+            )
         return ChainSize(int(min(steps, max(4, evaluations // (ROUNDS * folds)))), chain_rows)
 
-    def shared_out(self, rows: int, width: int, members: int, cores: int) -> "Budget":
+    def shared_out(
+        self, rows: int, width: int, members: int, cores: int, stacked: bool
+    ) -> "Budget":
         """Share what is left among the stages, for a target of `width` columns."""
         # Every row is predicted once when it is held out, however few are learned from.
         budget = replace(self, reserve=self.reserve + 1e-5 * rows / cores, cores=cores)
@@ -118,7 +116,10 @@ class Budget:
             "selecting": 1.5 * MOST_PER_MEMBER * members * candidate,
             "fitting": 2 * members * fair_effort(rows, width),
         }
-        allowed = {s: min(share * work, most.get(s, work)) for s, share in SHARES.items()}
+        allowed = {
+            s: min(share * work, most.get(s, work))
+            for s, share in zip(STAGES, SHARES[stacked], strict=True)
+        }
         return replace(budget, work=work, allowed=allowed)
 
     def effort(self, stage: str, task: int = 0, tasks: int = 1, abreast: bool = False) -> float:
@@ -128,15 +129,16 @@ class Budget:
         """
         share, turns = self.allowed[stage] / tasks, (tasks - task) / self.cores
         turns = math.ceil(turns) if abreast else turns
-        return max(min(share * (2 if self.timed else 1), self.left(stage) / turns), 1e-3)
+        # Beside a stack, more effort for the members gains nothing.
+        stretches = self.timed and (stage in STAGES[:2] or not self.allowed["summarising"])
+        return max(min(share * (2 if stretches else 1), self.left(stage) / turns), 1e-3)
 
     def report(self, stage: str, done: float, best: float | None = None) -> None:
         """Tell `progress` that a share of a stage is `done`."""
         if self.progress is not None:
-            earlier = sum(list(SHARES.values())[: list(SHARES).index(stage)])
-            fraction = (
-                self.spent() / self.seconds if self.seconds else earlier + SHARES[stage] * done
-            )
+            shares = list(self.allowed.values())
+            work = sum(shares[: STAGES.index(stage)]) + self.allowed[stage] * done
+            fraction = self.spent() / self.seconds if self.seconds else work / sum(shares)
             self.progress(Progress(stage, min(fraction, 1.0), best))
 
     def _total_work(self, rows: int, cores: int) -> float:
@@ -144,7 +146,7 @@ class Budget:
         scale = self.evaluations / default_evaluations(rows) if self.evaluations else 1.0
         by_evaluations = DEFAULT_WORK * max(1.0, rows / 50_000) ** 0.5 * min(scale**0.5, 10 * scale)
         work = self.left() * cores if self.timed else by_evaluations
-        return min(max(work, 0.5), 600 + rows / 100)
+        return min(max(work, 0.5), 3600 + rows / 100)
 
 
 def default_evaluations(rows: int) -> int:
@@ -154,7 +156,7 @@ def default_evaluations(rows: int) -> int:
 
 def fold_rows(work: float) -> int:
     """The most rows that a fold's whole-bank models learn from."""
-    return int(max(3000, 1000 * work))
+    return int(max(3000, 2500 * work))
 
 
 def search_rows(work: float) -> int:

@@ -11,12 +11,15 @@ from ..prepare.fold_data import FoldData
 from ..prepare.run import Run
 from ..runtime.budget import default_evaluations
 from ..settings import SEARCHERS, SearchSettings
+from ..subset import slot_names
 from .space import Space
 from .storage import SearchStorage
 from .tasks import SearchResult, SearchTask
 from .tuning import make_sampler
 
 TRIALS = 20
+#: Under a time limit, the most that the search takes, as a multiple of its share.
+LONGEST = 1.5
 #: Beside other searchers, Optuna takes every so many rounds of the folds, from its first.
 OPTUNA_FIRST, OPTUNA_EVERY = 8, 40
 
@@ -29,8 +32,8 @@ class Shared:
     settings: SearchSettings
 
 
-def run_search(run: Run, folds: dict[int, FoldData], storage: SearchStorage) -> None:
-    """Search until the budget is spent."""
+def run_search(run: Run, folds: dict[int, FoldData], storage: SearchStorage) -> bool:
+    """Search until the budget is spent. Return whether it left much of a time limit unused."""
     problem, settings, budget = run.problem, run.settings.search, run.budget
     make_sampler(settings.sampler, 0)  # A mistake shows now, not when its turn comes.
     spaces = {fold: Space(data, settings) for fold, data in folds.items()}
@@ -41,10 +44,11 @@ def run_search(run: Run, folds: dict[int, FoldData], storage: SearchStorage) -> 
     planned = {result.number: result.planned for result in storage.results(problem.width)}
     tasks, spent = _tasks(run, spaces, total, planned), sum(planned.values())
     for result in run.workers.spread(_run_task, Shared(folds, settings), tasks):
-        storage.add(result, problem.names, max(settings.sizes))
+        storage.add(result, slot_names(problem.bank, result.fold), max(settings.sizes))
         spent += result.planned
         best = next((best["loss"] for best in storage.totals().best), None)
         budget.report("searching", spent / total, best)
+    return budget.timed and budget.left("searching") > 0.1 * (budget.seconds or 0)
 
 
 def _run_task(shared: Shared, task: SearchTask) -> SearchResult:
@@ -61,9 +65,17 @@ def _tasks(
     folds, spent, chains = list(spaces), 0, run.problem.chains
     named = run.settings.search.searchers
     others = [name for name in named if name != "optuna"]
+    # Beside a summary, further subsets soon add nothing, so the search does not take all the time.
+    capped = run.budget.evaluations is None and all(s.has_summary for s in spaces.values())
+    seconds = LONGEST * run.budget.allowed["searching"] / run.budget.cores
+    end = run.budget.spent() + seconds if capped and run.budget.timed else math.inf
     for number in count():
         turn, place = divmod(number, len(folds))
-        left = run.budget.left("searching")
+        left = (
+            min(run.budget.left("searching"), end - run.budget.spent())
+            if run.budget.timed
+            else math.inf
+        )
         if spent >= total or (left <= 0 and turn > 0):
             return
         if number in stored:

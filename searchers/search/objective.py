@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ..learners.base import Learner, LearnerError, Params, validate
+from ..learners.binning import apply_edges, fit_edges
 from ..learners.forest.bags import draw_bags
-from ..learners.forest.binning import apply_edges, fit_edges
 from ..learners.forest.forest import ForestShape, score
 from ..learners.forest.learner import forest_target
-from ..metrics.functions import spread, squared_error
 from ..metrics.links import from_margin
+from ..metrics.losses import mean_loss, spread
 from ..prepare.fold_data import FoldData
 from ..subset import Subset
 
@@ -41,7 +41,7 @@ class Objective:
             predictions = validate(learner, sample, params, self.seed).predictions
         except LearnerError:
             return math.nan
-        return squared_error(self.target, predictions[self.scored]) / self.spread
+        return mean_loss(self.target, predictions[self.scored]) / self.spread
 
     @cached_property
     def by_forest(self) -> "_ForestObjective":
@@ -53,6 +53,9 @@ class _ForestObjective:
 
     def __init__(self, objective: Objective) -> None:
         sample, features = objective.sample, objective.data.features.tolist()
+        if sample.target.loss[0] != "squared":
+            reference = sample.prior() if sample.inputs.summary is None else sample.inputs.summary
+            sample = sample.as_squares(reference)
         matrix, target = sample.inputs.joined(), forest_target(sample)
         self.codes = apply_edges(matrix, fit_edges(matrix))
         self.columns = {feature: column for column, feature in enumerate(features)}
@@ -61,12 +64,15 @@ class _ForestObjective:
         self.bags = draw_bags(
             target, CHAIN_TREES, objective.seed, groups=sample.groups, scored=scored
         )
-        self.shape, self.scale = ForestShape(leaf=5), 1 / objective.spread
+        self.shape, self.scale = (
+            ForestShape(leaf=5),
+            1 / spread(sample.target.take(objective.scored)),
+        )
         if target is not sample.target:
             self.shape = ForestShape(leaf=max(10, len(sample) // 60))
             summary = from_margin(sample.target.task, sample.inputs.offset()[objective.scored])
             rest = target.take(objective.scored)
-            self.scale *= squared_error(objective.target, summary) / spread(rest)
+            self.scale = mean_loss(objective.target, summary) / objective.spread / spread(rest)
 
     def __call__(self, subset: Subset, give_up: float) -> float:
         columns = np.array(

@@ -1,8 +1,6 @@
 """The record of a search, in Optuna storage: one finished trial for each task."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,16 +9,20 @@ import optuna
 from optuna.distributions import CategoricalDistribution, IntDistribution
 from optuna.trial import FrozenTrial, TrialState
 
+from ...features.invented.expressions import Expression, from_json
 from ...features.notices import Notice
 from ...features.persist.migrations import upgrade_subset
+from ..runtime.logs import quiet_optuna
 from ..settings import SEARCHERS
-from ..subset import Subset
+from ..subset import Subset, slot_names
 from .database import explaining_failures, open_database
 from .tasks import Evaluation, SearchResult
 from .trial_tables import append_trials, count_waiting, system_attributes
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from ...features.bank import Bank
 
 BEST_KEPT = 10
 #: The range of folds that Optuna is told of. Its importances give each of these a cell of its own.
@@ -57,24 +59,6 @@ class Totals:
         best = sorted([*self.best, *filter(None, [leader])], key=lambda one: one["loss"])
         evaluations = self.evaluations + len(result.evaluations) + result.failures
         return Totals(evaluations, self.failures + result.failures, best[:BEST_KEPT])
-
-
-@contextmanager
-def quiet_optuna() -> Iterator[None]:
-    """Drop Optuna's line about each new study, and leave the user's logging as it was."""
-    modules = ("storages._in_memory", "storages._rdb.storage", "study.study")
-    loggers = [logging.getLogger(f"optuna.{module}") for module in modules]
-
-    def keep(record: logging.LogRecord) -> bool:
-        return record.levelno > logging.INFO
-
-    for logger in loggers:
-        logger.addFilter(keep)
-    try:
-        yield
-    finally:
-        for logger in loggers:
-            logger.removeFilter(keep)
 
 
 class SearchStorage:
@@ -126,8 +110,18 @@ class SearchStorage:
             return Totals(*(stored[0][key] for key in ("evaluations", "failures", "best")))
         return self._totals or Totals()
 
-    def frame(self, names: Sequence[str]) -> "pl.DataFrame":
-        return evaluations_frame(self.results(len(names) - 1), names)
+    def inventions(self) -> dict[int, tuple[float, list[Expression]]]:
+        """For each fold, the work of the run that last invented, and all its features so far."""
+        with explaining_failures(self.url):
+            stored = self.storage.get_study_system_attrs(self.study._study_id)
+        entries = stored.get("covey:inventions", ())
+        return {fold: (work, list(from_json(own))) for fold, work, own in entries}
+
+    def keep_inventions(self, by_fold: dict[int, tuple[float, list[Expression]]]) -> None:
+        """Stored subsets number a fold's features by their order, so its list may only grow."""
+        entries: list[Any] = [[fold, work, own] for fold, (work, own) in by_fold.items()]
+        with explaining_failures(self.url):
+            self.storage.set_study_system_attr(self.study._study_id, "covey:inventions", entries)
 
     def notices(self) -> list[Notice]:
         """Tell of trials that were enqueued through Optuna."""
@@ -179,15 +173,15 @@ class SearchStorage:
         return study
 
 
-def evaluations_frame(results: Sequence[SearchResult], names: Sequence[str]) -> "pl.DataFrame":
+def evaluations_frame(results: Sequence[SearchResult], bank: "Bank") -> "pl.DataFrame":
     """One row for each evaluation. `accepted` marks the steps that a chain took."""
     import polars as pl
 
-    rows = []
+    rows, names = [], {fold: slot_names(bank, fold) for fold in {r.fold for r in results}}
     for result in results:
         about, path = (result.number, result.fold, result.searcher), set(result.path)
         for step, (subset, learner, _, loss) in enumerate(result.evaluations):
-            features = subset.named(names)
+            features = subset.named(names[result.fold])
             rows.append((*about, step, step in path, learner, subset.size, features, loss))
     return pl.DataFrame(rows, _COLUMNS, orient="row")
 

@@ -8,14 +8,14 @@ import optuna
 
 from ...features._utils.plugins import naming_failures
 from ...features.errors import InputError, suggest
-from ..learners.catalog import resolve_learners
+from ..learners.catalog import resolve_learners, subset_learners
 from ..prepare.fold_data import FoldData
+from ..runtime.logs import quiet_optuna
 from ..runtime.seeds import derive_seed
 from ..settings import SearchSettings
 from ..subset import Subset
 from .objective import Objective
 from .space import Space
-from .storage import quiet_optuna
 from .tasks import Evaluation, SearchResult, SearchTask
 
 #: The features that a trial chooses among. A sampler slows with every parameter.
@@ -27,7 +27,7 @@ TRIAL_ROWS, TRIAL_BLOCKS = 1000, 2
 def run_trials(data: FoldData, task: SearchTask, settings: SearchSettings) -> SearchResult:
     seed = derive_seed(settings.seed, "unit", task.number)
     deadline = time.monotonic() + task.seconds
-    space, learners = Space(data, settings), resolve_learners(settings.learners)
+    space, learners = Space(data, settings), subset_learners(resolve_learners(settings.learners))
     rows = min(task.rows, TRIAL_ROWS)
     objectives = {
         kind: Objective(data, kind, rows, seed, TRIAL_BLOCKS) for kind in {False, space.has_summary}

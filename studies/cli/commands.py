@@ -187,6 +187,24 @@ def predict(
 
 
 @app.command()
+def transform(
+    folder: flags.StudyFolder,
+    out: flags.OutFile,
+    table: Annotated[
+        Path | None, Argument(metavar="[TABLE]", help="Default: the training rows.")
+    ] = None,
+    events: flags.Events = None,
+    jobs: flags.Jobs = None,
+    storage: flags.Storage = None,
+    trust: flags.Trust = False,
+) -> None:
+    """Write the model's features, invented ones included, for another model."""
+    with _console(jobs) as console:
+        study = _open(folder, storage, trust, jobs, console)
+        console.wrote(study.transform(table, events or [], out=out), out)
+
+
+@app.command()
 def refit(
     folder: flags.StudyFolder,
     train: Annotated[Path, Option(metavar="FILE", help="The new training table.")],

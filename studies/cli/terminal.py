@@ -35,13 +35,15 @@ def summary_lines(status: "Status") -> list[str]:
         counts.append(f"{status.failures:,} failed")
     if status.bank_size is not None:
         counts.append(f"{status.bank_size:,} features in the bank")
+    if status.invented:
+        counts.append(f"{len(status.invented):,} of them invented")
     if status.members:
         counts.append(f"{len(status.members)} members")
     return [*lines, ", ".join(counts)]
 
 
 def status_tables(status: "Status") -> list[Table]:
-    """The learners side by side, and the search's best subsets."""
+    """The learners side by side, the search's best subsets and its leading inventions."""
     used = [member.learner for member in status.members]
     learners = [
         (name, str(used.count(name)), format_number(s)) for name, s in status.learners.items()
@@ -50,9 +52,11 @@ def status_tables(status: "Status") -> list[Table]:
         (format_number(subset["loss"]), subset["learner"], ", ".join(subset["features"]))
         for subset in status.best[:LISTED_SUBSETS]
     ]
+    invented = [(one.feature, str(one.invented_by_folds)) for one in status.invented]
     tables = [
         _table(("Learner", "Members", f"Held-out {status.metric}"), learners),
         _table(("Search loss (optimistic)", "Learner", "Best subsets"), best),
+        _table(("Invented feature", "Folds that found it"), invented[:LISTED_COLUMNS]),
     ]
     return [table for table in tables if table.row_count]
 

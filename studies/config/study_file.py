@@ -15,7 +15,7 @@ from ...features._utils.options import Options
 from ...features.errors import InputError
 from ...features.settings import FeatureSettings
 from ...features.tables.specs import DataSpec, EventSpec, LookupSpec
-from ...searchers.metrics.catalog import METRICS
+from ...searchers.metrics.catalog import named_metric
 from ...searchers.runtime.budget import parse_duration
 from ...searchers.settings import EnsembleSettings, SearchSettings, Settings, ValidationSettings
 from . import plugins
@@ -115,7 +115,7 @@ class StudyFile:
         except ValidationError as error:
             raise InputError(f"{self.path or 'The study'}: {_explain(error)}") from None
         # Whole numbers may be amounts or classes, and a metric tells which.
-        if contents.data.task is None and (metric := METRICS.get(str(contents.validation.metric))):
+        if contents.data.task is None and (metric := named_metric(str(contents.validation.metric))):
             task = "regression" if "regression" in metric.tasks else "classification"
             return self.override("data", task=task).contents
         return contents

@@ -16,6 +16,14 @@ class MemberStatus(BaseModel):
     features: list[str]
 
 
+class InventedStatus(BaseModel):
+    """A feature that the search invented, and how many folds found it."""
+
+    feature: str
+    description: str
+    invented_by_folds: int
+
+
 class NoticeStatus(BaseModel):
     text: str
     prominent: bool
@@ -29,6 +37,7 @@ class Status(BaseModel):
         progress: The share of the latest run that is done.
         estimate: The metric on rows that nothing was fitted on or chosen by.
         learners: The same for each learner's best few subset models.
+        invented: The invented features that the model reads, the most important first.
         best: The search's leading subsets. Their loss is the search's own, and so optimistic.
     """
 
@@ -46,6 +55,7 @@ class Status(BaseModel):
     failures: int = 0
     bank_size: int | None = None
     members: list[MemberStatus] = []
+    invented: list[InventedStatus] = []
     best: list[dict[str, Any]] = []
     notices: list[NoticeStatus] = []
 
@@ -65,6 +75,7 @@ class Status(BaseModel):
             learners=dict(found.learners),
             bank_size=len(model.bank.features),
             members=[MemberStatus(learner=m.learner, features=m.features) for m in model.members],
+            invented=[InventedStatus(**row) for row in model.invented_features().to_dicts()],
             notices=[NoticeStatus(text=n.text, prominent=n.prominent) for n in model.notices],
         )
 

@@ -129,7 +129,8 @@ def _worst(model: Model, excerpts: Excerpts) -> Listed:
 
 
 def _findings(model: Model, test: TestExcerpts, jobs: int) -> TestFindings:
-    members = np.array(list(model.outputs(test.matrix, jobs)))
+    matrix = model.bank.completed(test.matrix, test.sources)
+    members = np.array(list(model.outputs(matrix, jobs)))
     predictions = model.scale.restore(members.mean(axis=0))
     if model.task == "regression":
         doubts = members[..., 0].std(axis=0)
@@ -139,8 +140,8 @@ def _findings(model: Model, test: TestExcerpts, jobs: int) -> TestFindings:
     rows = _greatest(doubts)
     spreads = model.scale.restore(members[:, rows]).std(axis=0).max(axis=1)
     uncertain = Listed(test.ids.gather(rows), rows_of(test.cells, rows), predictions[rows], spreads)
-    shifts = dict(model.drift.shifts(test.matrix))
-    shifted = test.matrix[:, list(shifts)].T
+    shifts = dict(model.drift.shifts(matrix))
+    shifted = matrix[:, list(shifts)].T
     return TestFindings(test.total, len(test.matrix), uncertain, shifts, shifted, test.notices)
 
 

@@ -1,12 +1,13 @@
 """What a report may quote from the tables, taken while they are in memory."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from ...features._utils.arrays import Floats, Ints, some_of
 from ...features.bank import Bank
 from ...features.dataset import Dataset, Events
+from ...features.invented.sources import Sources
 from ...features.notices import Notice
 from ...features.tables.keys import join_ids
 from ...features.tables.layout import NewRows
@@ -24,6 +25,7 @@ class TestExcerpts:
     Attributes:
         total: The rows of the whole table, which `notices` are about.
         ids: Row numbers, where the table has no id.
+        sources: What invented features need, since `matrix` is made before there are any.
     """
 
     total: int
@@ -31,6 +33,7 @@ class TestExcerpts:
     cells: pl.DataFrame
     matrix: Floats
     notices: list[Notice]
+    sources: Sources = field(default_factory=Sources)
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,8 @@ def take_excerpts(training: Training, test: NewRows | None, bank: Bank, jobs: in
         return Excerpts(training.row_names, cells, None)
     rows = some_of(test.data.rows, min(TEST_ROWS, 1 + TEST_CELLS // len(bank.features)))
     data = _take(test.data, rows, training.data.events)
-    ids, matrix = ids_of(test.ids, rows), bank.transform(data, jobs)
-    sample = TestExcerpts(test.data.rows, ids, _quote(data), matrix, test.notices)
+    ids, (matrix, sources) = ids_of(test.ids, rows), bank.before_invention(data, jobs)
+    sample = TestExcerpts(test.data.rows, ids, _quote(data), matrix, test.notices, sources)
     return Excerpts(training.row_names, cells, sample)
 
 

@@ -36,6 +36,7 @@ class Influence(NamedTuple):
 
     Attributes:
         ranked: The first rows of `Model.ranked_features`, of the `used`.
+        invented: The same for the invented features.
         members: Those that are drawn, by learner.
         agreement: The mean share of their `LEADERS` most chosen features that two folds share.
         base_weights: The weight of each learner in the summary.
@@ -44,6 +45,7 @@ class Influence(NamedTuple):
 
     ranked: list[dict[str, Any]]
     used: int
+    invented: list[dict[str, Any]]
     members: list[Member]
     usage: list[Usage]
     agreement: float | None
@@ -74,6 +76,7 @@ def influence(model: Model) -> Influence:
     return Influence(
         ranked.head(RANKED).to_dicts(),
         len(ranked),
+        model.invented_features().head(RANKED).to_dicts(),
         members,
         usage,
         agreement(by_fold[:DRAWN_FOLDS]),
@@ -94,14 +97,14 @@ def agreement(by_fold: list[Counter[str]]) -> float | None:
 
 
 def _spreads(model: Model) -> dict[str, list[Ridge]]:
-    profiles = model.drift
-    groups = _groups(model.assessment.target.take(profiles.rows))
+    reference = model.drift
+    groups = _groups(model.assessment.target.take(reference.rows))
     return {
         model.names[feature]: ridges(
             {label: values[rows] for label, rows in groups.items() if rows.any()},
             (5, 0) if model.task == "binary" else repeat(0),
         )
-        for feature, values in zip(profiles.features[:SPREAD], profiles.values.T, strict=False)
+        for feature, values in zip(reference.features[:SPREAD], reference.values.T, strict=False)
     }
 
 

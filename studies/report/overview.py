@@ -6,7 +6,7 @@ import numpy as np
 
 from ...features._utils.arrays import Floats
 from ...features.target import Target
-from ...searchers.metrics.catalog import METRICS
+from ...searchers.metrics.catalog import named_metric
 from ...searchers.model.assessment import Assessment
 from ...searchers.model.model import Model
 from .charts import Plot, Score, Scores, Series, axis, scores
@@ -32,7 +32,7 @@ class Overview(NamedTuple):
 
 def overview(model: Model) -> Overview:
     found = model.assessment
-    known = METRICS.get(found.metric)
+    known = named_metric(found.metric)
     metric, meaning = (known.title or known.name, known.meaning) if known else (found.metric, None)
     title = f"Held-out {metric}, {'higher' if found.greater_is_better else 'lower'} is better"
     own = Score("This ensemble", found.estimate, found.interval)
@@ -53,7 +53,7 @@ def overview(model: Model) -> Overview:
 
 def _guess(model: Model) -> float | None:
     found = model.assessment
-    if (metric := METRICS.get(found.metric)) is None:
+    if (metric := named_metric(found.metric)) is None:
         return None
     rows = np.flatnonzero(found.folds.counted())
     if model.task == "regression":

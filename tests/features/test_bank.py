@@ -179,3 +179,24 @@ def test_a_custom_family_remembers_the_training_rows():
     settings = FeatureSettings(only=[], custom=[centred])
     bank, _ = build_bank(dataset({"x": [1, 3]}), None, Blocks(np.arange(2)), settings)
     assert bank.transform(dataset({"x": [10]})).tolist() == [[8]]
+
+
+def test_a_family_that_omits_a_feature_on_new_rows_is_named():
+    def by_value(data, memory):
+        for value in data["x"].unique():
+            yield Column(f"x is {value:g}", "", data["x"] == value)
+
+    settings = FeatureSettings(only=[], custom=[by_value])
+    bank, _ = build_bank(dataset({"x": [1, 3, 4]}), None, Blocks(np.arange(3)), settings)
+    with pytest.raises(InputError, match="'by_value' yielded 'x is 4'"):
+        bank.transform(dataset({"x": [1, 3]}))
+
+
+def test_huge_values_keep_their_order_in_training_and_new_rows():
+    def huge(data, memory):
+        yield Column("huge", "", 10.0 ** data["x"].to_numpy())
+
+    settings, rows = FeatureSettings(only=[], custom=[huge]), dataset({"x": range(10, 40)})
+    bank, matrix = build_bank(rows, None, Blocks(np.arange(30) % 3), settings)
+    assert (np.diff(matrix.take()[:, 0]) > 0).all()
+    assert_array_equal(bank.transform(rows), matrix.take())

@@ -1,6 +1,6 @@
 """Writes the small studies of the current format, which every later version must open.
 
-Run it once for each new format: python tests/formats/make_fixtures.py
+Name the studies that use what the format adds: python tests/formats/make_fixtures.py wards curves
 
 Each study goes to `<format>/<name>/`, with its generated tables, its study file, and its
 predictions for the test table in `expected.csv`. A fixture that exists is left as it is.
@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -182,6 +183,87 @@ def shops(home, random):
     log = log.with_columns(minute=random.integers(10_000, size=600), device=devices)
     log.write_csv(home / "tills.csv")
     return SHOPS
+
+
+WARDS = """\
+[data]
+train = "train.csv"
+test = "test.csv"
+target = "days"
+id = "patient"
+
+[[events]]
+path = "readings.csv"
+key = "patient"
+time = "hour"
+
+[features]
+only = ["numbers", "event_readings"]
+
+[validation]
+folds = 2
+
+[search]
+sizes = [3]
+learners = ["boosting"]
+evaluations = 200
+
+[ensemble]
+members = 4
+"""
+
+
+def wards(home, random):
+    """A regression on a log of readings, with an invented cross and an invented event statistic."""
+    rows, tests = 400, random.integers(3, size=3200)
+    log = pl.DataFrame(
+        {
+            "patient": [f"p{number:03}" for number in np.arange(3200) % rows],
+            "hour": random.integers(500, size=3200),
+            "test": np.array(["pulse", "sugar", "salt"])[tests],
+            "result": (50 * tests + random.normal(0, 5, 3200)).round(1),
+        }
+    )
+    log.write_csv(home / "readings.csv")
+    ward, pulses = random.integers(12, size=rows), (tests == 0).reshape(-1, rows).sum(axis=0)
+    table = pl.DataFrame(
+        {
+            "patient": log["patient"][:rows],
+            "ward": [f"ward {chr(97 + number)}" for number in ward],
+            "age": random.normal(60, 10, rows).round(1),
+            "days": (2 * (ward % 2) + pulses + random.normal(0, 0.3, rows)).round(2),
+        }
+    )
+    write_split(home, table, "days")
+    return WARDS
+
+
+def curves(home, random):
+    """A regression whose members are Gaussian processes, under the pinball loss."""
+    write_probes(home, random)
+    return CURVES
+
+
+CURVES = """\
+[data]
+train = "train.csv"
+test = "test.csv"
+target = "level"
+id = "probe"
+
+[validation]
+metric = "pinball(0.8)"
+folds = 2
+
+[search]
+sizes = [3]
+learners = ["gaussian_process"]
+summaries = false
+evaluations = 20
+
+[ensemble]
+members = 2
+"""
 
 
 ORDERS = """\
@@ -524,7 +606,8 @@ def make(write_tables, destination):
 
 
 def main():
-    for write_tables in (visits, houses, shops, orders, questions, plugins, interrupted):
+    studies = visits, houses, shops, wards, curves, orders, questions, plugins, interrupted
+    for write_tables in (one for one in studies if one.__name__ in sys.argv[1:]):
         destination = Path(__file__).parent / str(FORMAT) / write_tables.__name__
         if not destination.exists():
             make(write_tables, destination)

@@ -88,7 +88,7 @@ def assert_resumes(home, *budget):
     assert_like_expected(opened(home).export(), home)
 
 
-@each(FIXTURES)
+@each(FINISHED)
 def test_a_stored_study_predicts_the_same_and_reports(home):
     study, expected = opened(home), pl.read_csv(home / "expected.csv")
     for scored in (study.predict(home / "test.csv"), study.export()):
@@ -114,6 +114,7 @@ def test_a_stored_study_searches_further_and_keeps_its_search(home):
 def test_an_interrupted_study_finishes_and_keeps_its_search(home):
     assert status(home / "study")["state"] == "interrupted"
     assert not (home / "study" / "model.npz").exists()
+    assert_like_expected(opened(home).export(), home)
     assert_resumes(home)
 
 

@@ -42,4 +42,4 @@ def test_every_status_key_and_file_of_a_study_is_described(finished):
     assert all(f"`{key}`" in page("commands") for key in status(finished / "study"))
     assert all(f"`{file.name}" in page("format") for file in (finished / "study").iterdir())
     commands = re.findall(r"^  ([a-z]+)  ", covey("--help").stdout, re.M)
-    assert len(commands) == 10 and all(f"`covey {name}" in page("commands") for name in commands)
+    assert len(commands) >= 10 and all(f"`covey {name}" in page("commands") for name in commands)

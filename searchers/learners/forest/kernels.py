@@ -11,13 +11,12 @@ checks every signed index for wrapping around.
 import math
 from typing import Any, NamedTuple
 
-from numba.extending import register_jitable
 from numpy import float32, int64, uint8, uint16, uint32, uint64
 
 from ....features._utils.arrays import Array
-from ....features._utils.compiling import Kernel, kernel
+from ....features._utils.compiling import kernel
+from ..lanes import LANES, argmax, full, inlined, lane, mask_of, mix, tile_bytes, where
 from .bags import Truth
-from .lanes import LANES, argmax, full, lane, mask_of, tile_bytes, where
 
 #: The columns of a node. A row goes to node CHILD of its tree if its code is at most CUT, and else
 #: to the next. A leaf has no CHILD, and its SLOT is its position among the tree's leaves.
@@ -64,20 +63,7 @@ class Output(NamedTuple):
     sums: Array
 
 
-def _inlined(function: Kernel) -> Kernel:
-    """Compile into the calling kernel, with no counting of references to arrays."""
-    return register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
-
-
-@_inlined
-def _mix(key: Any) -> Any:
-    """Scramble 64 bits. Every random choice is a hash of the seed and of where it is made."""
-    key = (key ^ (key >> uint64(32))) * uint64(0x9E3779B97F4A7C15)
-    key = (key ^ (key >> uint64(29))) * uint64(0xBF58476D1CE4E5B9)
-    return key ^ (key >> uint64(32))
-
-
-@_inlined
+@inlined
 def _shuffle(subset: Array, seed: int, seen: Array, decks: Array) -> None:
     """Fill each column of `decks` with the slots, sorted by a hash that stands in the high bits.
 
@@ -86,9 +72,9 @@ def _shuffle(subset: Array, seed: int, seen: Array, decks: Array) -> None:
     """
     for slot in range(len(subset)):
         seen[subset[slot]] += 1
-        key = _mix(uint64(seed ^ subset[slot] ^ (seen[subset[slot]] << 32)))
+        key = mix(uint64(seed ^ subset[slot] ^ (seen[subset[slot]] << 32)))
         for deck in range(decks.shape[1]):
-            decks[slot, deck] = (_mix(key + uint64(deck)) << uint64(32)) | uint64(slot)
+            decks[slot, deck] = (mix(key + uint64(deck)) << uint64(32)) | uint64(slot)
     # Pratt's sorting network, whose gaps are the products of twos and threes, sorts all the decks
     # at once. Numba's own sort is slower and takes a second to compile.
     for gap in range(len(subset), 0, -1):
@@ -99,7 +85,7 @@ def _shuffle(subset: Array, seed: int, seen: Array, decks: Array) -> None:
                 upper[deck], lower[deck] = min(one, other), max(one, other)
 
 
-@_inlined
+@inlined
 def _partition(column: Array, cut: Any, shift: Any, rows: Array, start: Any, size: Any) -> Any:
     """Move a span's rows, those that go left first. Return where it now starts, and their count.
 
@@ -117,7 +103,7 @@ def _partition(column: Array, cut: Any, shift: Any, rows: Array, start: Any, siz
     return moved, int64(left) - moved
 
 
-@_inlined
+@inlined
 def _run_end(values: Array, rows: Array, at: Any, stop: Any, step: Any) -> Any:
     value = values[rows[at]]
     while at < stop and values[rows[at]] == value:
@@ -125,13 +111,13 @@ def _run_end(values: Array, rows: Array, at: Any, stop: Any, step: Any) -> Any:
     return at
 
 
-@_inlined
+@inlined
 def _four_codes(columns: Any, row: Any) -> Any:
     first, second, third, fourth = columns
     return tile_bytes(uint32(first[row] | second[row] << 8 | third[row] << 16 | fourth[row] << 24))
 
 
-@_inlined
+@inlined
 def _try_cuts(columns: Any, truth: Truth, rows: Array, span: Any, leaf: int, key: Any) -> Any:
     """Try four columns at once. Return each lane's fall in squared error, its cut and its shift.
 
@@ -173,7 +159,7 @@ def _try_cuts(columns: Any, truth: Truth, rows: Array, span: Any, leaf: int, key
     return where(valid, gains, zero), cuts + shifts, shifts
 
 
-@_inlined
+@inlined
 def _best_split(codes: Array, truth: Truth, rule: Rule, room: Room, node: Any) -> Any:
     """Return the gain, slot, cut and shift of the best split tried. No split has no gain."""
     start, size, key = node
@@ -200,7 +186,7 @@ def _best_split(codes: Array, truth: Truth, rule: Rule, room: Room, node: Any) -
             _card(deck, top + min(tried + 2, last)),
             _card(deck, top + min(tried + 3, last)),
         )
-        columns, key = (codes[four[0]], codes[four[1]], codes[four[2]], codes[four[3]]), _mix(key)
+        columns, key = (codes[four[0]], codes[four[1]], codes[four[2]], codes[four[3]]), mix(key)
         gains, cuts, shifts = _try_cuts(columns, truth, rows, span, rule.leaf, key)
         allowed = 15 << 4 * int64(key >> uint64(61)) if rule.random_cuts else -1
         winner = argmax(where(mask_of(uint32(allowed)), gains, full(float32(0))))
@@ -213,12 +199,12 @@ def _best_split(codes: Array, truth: Truth, rule: Rule, room: Room, node: Any) -
     return best * step, slot, cut, shift
 
 
-@_inlined
+@inlined
 def _card(deck: Array, at: Any) -> Any:
     return uint32(deck[uint64(at if at < len(deck) else at - len(deck))])
 
 
-@_inlined
+@inlined
 def _average(truth: Truth, rows: Array, at: Any, stop: Any, mean: Array) -> None:
     values, terms, _, width = truth
     for output in range(width):
@@ -236,7 +222,7 @@ def _average(truth: Truth, rows: Array, at: Any, stop: Any, mean: Array) -> None
         mean[output] /= float32(weight)
 
 
-@_inlined
+@inlined
 def _grow_tree(
     codes: Array, truth: Truth, rule: Rule, room: Room, nodes: Array, leaves: Array, gains: Array
 ) -> int:
@@ -244,7 +230,7 @@ def _grow_tree(
     rows, queue, values = room.rows, room.queue, truth.values
     at, made, ended, unplaced = uint64(0), 1, 0, queue[0, 1]
     while at < uint64(made):
-        start, size, key = queue[at, 0], queue[at, 1], _mix(uint64(queue[at, 2]))
+        start, size, key = queue[at, 0], queue[at, 1], mix(uint64(queue[at, 2]))
         first, stop, node = uint64(start), uint64(start + size), nodes[at]
         gain, slot, cut, shift = 0.0, 0, 0, 0
         # The leaves still allowed are shared among the rows that have none, and a split takes two.
@@ -268,13 +254,13 @@ def _grow_tree(
     return made
 
 
-@_inlined
+@inlined
 def _enqueue(queue: Array, at: Any, start: int, size: int, tag: Any) -> None:
     line = queue[uint64(at)]
     line[0], line[1], line[2] = start, size, tag
 
 
-@_inlined
+@inlined
 def _route(
     codes: Array, nodes: Array, leaves: Array, rows: Array, count: int, stack: Array, sums: Array
 ) -> None:
@@ -301,7 +287,7 @@ def _route(
                         sums[output, rows[at]] += value
 
 
-@_inlined
+@inlined
 def _loss(sums: Array, rounds: int, truth: Truth) -> float:
     values, _, stakes, width = truth
     loss, share = 0.0, 1 / rounds
@@ -313,7 +299,7 @@ def _loss(sums: Array, rounds: int, truth: Truth) -> float:
     return loss
 
 
-@_inlined
+@inlined
 def _take(lists: Array, start: int, stop: int, rows: Array) -> int:
     for at in range(uint64(stop - start)):
         rows[at] = lists[uint64(start) + at]

@@ -9,8 +9,8 @@ from ....features._utils.arrays import Floats
 from ....features.target import Target, Task
 from ...metrics.links import from_margin
 from ..base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validation, afford
+from ..binning import apply_edges, fit_edges
 from .bags import draw_bags
-from .binning import apply_edges, fit_edges
 from .forest import ForestShape, Grown, Trees, grow, predict
 
 TREE_ROWS = 20_000
@@ -34,8 +34,8 @@ class ForestState:
 
 
 class Forest(Learner):
-    name, cell_cost = "forest", 0
-    base_models = (BaseSpec({"leaf": 2, "share": 0.1}, 0.12, 300),)
+    name, column_cost, row_cost, sizes_itself = "forest", 5e-8, 2e-6, True
+    base_models = (BaseSpec({"leaf": 1, "share": 0.4, "random_cuts": True}, 0.07, 60),)
 
     def suggest(self, trial: Chooser) -> Params:
         leaf = trial.suggest_int("forest.leaf", 1, 8, log=True)

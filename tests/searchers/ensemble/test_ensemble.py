@@ -93,7 +93,7 @@ def test_complementary_members_cover_more_signal_than_the_top_ones():
 )
 def test_fewer_features_than_the_smallest_size_use_the_space_up(columns, replacement, count):
     X, y = flat(columns=3)
-    params = {"sizes": [5, 6], "members": 30, "evaluations": 10**6, "summaries": True, **PLAIN}
+    params = {"sizes": [5, 6], "members": 30, "evaluations": 10**6, **PLAIN}
     model = estimator(replacement=replacement, searchers=["annealing"], **params)
     model.fit(X[:, :columns], y)
     assert len(set(subsets(model))) == len(model.members_)

@@ -147,7 +147,7 @@ def test_copies_do_not_inflate_the_estimate_and_their_repeats_are_still_learned(
     model = estimator("binary", FOREST).fit(X, y)
     assert model.estimate_ < 0.68
     assert any(notice.startswith("240 rows are copies") for notice in model.notices_)
-    assert roc_auc_score(y, model.predict_proba(X + 0.001)[:, 1]) > 0.95
+    assert roc_auc_score(y, model.predict_proba(X + jitter / 10)[:, 1]) > 0.95
 
 
 @pytest.mark.filterwarnings("ignore:Possible leak")
@@ -186,7 +186,7 @@ def test_the_estimate_scores_the_held_out_predictions_and_foretells_new_rows(tas
     low, high = model.interval_
     assert low < metric(new_y, scores(model, new_X)) < high
     assert high - low < 0.35 * model.estimate_
-    assert len(model.baselines_) == 2
+    assert len(model.baselines_) == 3
     assert all(abs(score / model.estimate_ - 1) < 0.5 for score in model.baselines_.values())
 
 

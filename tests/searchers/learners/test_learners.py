@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsRegressor
 
 from covey.features import InputError
-from covey.features.persist import archive
 from covey.features.cv.crossfit import Blocks
+from covey.features.persist import archive
 from covey.features.target import Target
 from covey.searchers import Inputs, Sample
 from covey.searchers.learners.catalog import BUILT_IN, resolve_learners

@@ -16,7 +16,7 @@ def case(task, weighted=True):
     rng = np.random.default_rng(0)
     weights = rng.integers(0, 5, 200) / 2 if weighted else np.ones(200)
     if task == "regression":
-        values = rng.exponential(size=200).round(1)
+        values = rng.exponential(size=200).round(1) + 0.1
         return Target(task, values, weights, []), (values + rng.random(200)).round(1)[:, None]
     count = 2 if task == "binary" else 4
     values = rng.integers(count, size=200)
@@ -50,8 +50,14 @@ TWINS = [
     ("regression", "rmsle", sk.root_mean_squared_log_error),
     ("regression", "mae", sk.mean_absolute_error),
     ("regression", "r2", sk.r2_score),
+    ("regression", "mape", sk.mean_absolute_percentage_error),
+    ("regression", "pinball", sk.mean_pinball_loss),
+    ("regression", "poisson", sk.mean_poisson_deviance),
+    ("regression", "tweedie", partial(sk.mean_tweedie_deviance, power=1.5)),
 ]
 SCORERS = [
+    ("regression", "pinball(0.9)", partial(sk.mean_pinball_loss, alpha=0.9)),
+    ("regression", "tweedie(2)", sk.mean_gamma_deviance),
     ("binary", "neg_brier_score", lambda *a, **k: -sk.brier_score_loss(*a, **k)),
     ("binary", "roc_auc", sk.roc_auc_score),
     ("binary", "matthews_corrcoef", of_labels(sk.matthews_corrcoef)),
@@ -176,7 +182,9 @@ def test_class_weights_reach_the_labels_of_many_classes():
 
 def test_rmsle_models_a_skewed_target_on_the_log_scale():
     (X, signal), (new_X, new_signal) = (flat("regression", 200, noise=0.2, seed=s) for s in (0, 1))
-    model = estimator("regression", scoring="rmsle", **PLAIN).fit(X, np.exp(signal + 9))
+    model = estimator("regression", scoring="rmsle", evaluations=20, **PLAIN).fit(
+        X, np.exp(signal + 9)
+    )
     assert sk.root_mean_squared_log_error(np.exp(new_signal + 9), model.predict(new_X)) < 0.3
     expected = sk.root_mean_squared_log_error(np.exp(signal + 9), model.held_out_)
     assert model.estimate_ == pytest.approx(expected)

@@ -14,12 +14,15 @@ import pandas as pd
 import pytest
 from search_tasks import PLAIN, LeastSquares, estimator, flat
 
+from covey.features.bank import Bank, Feature
+from covey.features.settings import FeatureSettings
 from covey.searchers.runtime.errors import StorageError
 from covey.searchers.search.storage import SearchStorage, evaluations_frame
 from covey.searchers.search.tasks import Evaluation, SearchResult
 from covey.searchers.subset import Subset
 
 NAMES = ["a", "b", "c", "summary"]
+BANK = Bank(FeatureSettings(), 0, [Feature(name, "", "", "") for name in NAMES[:-1]])
 
 
 def result(number, *losses, failures=0):
@@ -46,7 +49,7 @@ def test_results_come_back_in_order_and_once_each(url):
         totals = storage.totals()
         assert (totals.evaluations, totals.failures) == (7, 2)
         assert [best["features"] for best in totals.best] == [["a", "a"], ["a", "b"]]
-        losses = evaluations_frame(storage.results(3), NAMES)["loss"]
+        losses = evaluations_frame(storage.results(3), BANK)["loss"]
         assert losses.to_list() == [0.9, 0.7, 0.5, 0.6, 0.8]
     best = optuna.load_study(study_name="study", storage=url).best_trial
     assert (best.value, best.params["size"], best.user_attrs["features"]) == (0.5, 2, ["a", "a"])

@@ -10,6 +10,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from covey.features.target import Target
+from covey.searchers.search.storage import evaluations_frame
 from covey.studies.report.charts import Plot, Series, axis, log_axis, number, ridges, strokes
 from covey.studies.report.curves import calibration, roc, thin
 from covey.studies.report.held_out import class_errors, number_errors
@@ -132,7 +133,7 @@ def test_agreement_between_folds():
 
 
 def test_the_search_s_pictures_follow_its_record(binary):
-    record = binary.storage.frame(binary.model.names)
+    record = evaluations_frame(binary.storage.results(0), binary.model.bank)
     pictures = search(binary.report_data)
     best = pictures.progress.series[0]
     assert (best.x[-1], best.y[-1]) == (len(record), record["loss"].min())

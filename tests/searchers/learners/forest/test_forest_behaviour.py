@@ -9,9 +9,10 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from slow_forest import make_target
 
 from covey.features.persist import archive
-from covey.searchers.learners.forest import binning, kernels
+from covey.searchers.learners import binning
+from covey.searchers.learners.binning import apply_edges, fit_edges
+from covey.searchers.learners.forest import kernels
 from covey.searchers.learners.forest.bags import draw_bags
-from covey.searchers.learners.forest.binning import apply_edges, fit_edges
 from covey.searchers.learners.forest.forest import ForestShape, grow, predict, score
 
 SHAPE = ForestShape()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from covey.searchers.learners.forest.binning import SAMPLE, apply_edges, fit_edges
+from covey.searchers.learners.binning import SAMPLE, apply_edges, fit_edges
 
 LARGEST = np.finfo(np.float32).max
 

@@ -14,7 +14,17 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
+from numpy import uint64
+
+from ...features._utils.compiling import Kernel
 
 LANES = 32
 _WORD = ir.IntType(32)
@@ -37,6 +47,19 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(scalar, LANES))  # type: ignore[no-untyped-call]
 
 
+def inlined(function: Kernel) -> Kernel:
+    """Compile into the calling kernel, with no counting of references to arrays."""
+    return register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
+
+
+@inlined
+def mix(key: Any) -> Any:
+    """Scramble 64 bits. Every random choice is a hash of the seed and of where it is made."""
+    key = (key ^ (key >> uint64(32))) * uint64(0x9E3779B97F4A7C15)
+    key = (key ^ (key >> uint64(29))) * uint64(0xBF58476D1CE4E5B9)
+    return key ^ (key >> uint64(32))
+
+
 def _repeat(builder: Any, value: Any, count: int = LANES) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _WORD(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_WORD, count)(None))
@@ -50,6 +73,19 @@ def full(_: Any, value: Any) -> Any:
         return _repeat(builder, arguments[0])
 
     return Lanes(value)(value), build
+
+
+@_instruction
+def load(_: Any, array: Any, start: Any) -> Any:
+    """Return `LANES` neighbouring items of a C-ordered array, from a flat position."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        kind = context.get_value_type(signature.return_type)
+        first = builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+        return builder.load(first, align=1)
+
+    return Lanes(array.dtype)(array, start), build
 
 
 @_instruction

@@ -8,9 +8,8 @@ import numpy as np
 
 from ...features._utils.arrays import Floats
 from ...features.target import Task
-from ..metrics.catalog import METRICS
-from ..metrics.functions import squared_error
 from ..metrics.links import from_margin, to_margin
+from ..metrics.losses import fitting_loss
 from .base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validation, afford
 
 _OBJECTIVES = {
@@ -56,11 +55,11 @@ class BoostedState:
         return np.asarray(self.scale * added.reshape(zeros.shape).astype(np.float64))
 
 
-class Boosting(Learner):
+class XGBoost(Learner):
     """The effort sets the learning rate: the more rounds it affords, the smaller the steps."""
 
-    name, cell_cost = "xgboost", 0
-    base_models = (BaseSpec({"max_depth": 5, "colsample_bytree": 0.35, "subsample": 1}, 0.52, 100),)
+    name, column_cost, sizes_itself = "xgboost", 2e-7, True
+    base_models = (BaseSpec({"max_depth": 5, "colsample_bytree": 0.35, "subsample": 1}, 0.3, 100),)
 
     def suggest(self, trial: Chooser) -> Params:
         return {
@@ -91,8 +90,7 @@ class Boosting(Learner):
             for run, inputs, (_, test) in zip(runs, tests, splits, strict=True):
                 margins[test] += state.output(run.boost(step), inputs, (done - step, done))
             predictions = from_margin(state.task, margins)
-            measure = squared_error if state.task == "regression" else METRICS["logloss"].score
-            if (loss := measure(target, predictions[scored])) < best[0]:
+            if (loss := fitting_loss(target, predictions[scored])) < best[0]:
                 best = loss, done, predictions
             elif done - best[1] >= _PATIENCE * step:
                 break

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import uint64
 
-from ....features._utils.arrays import Array, Floats
-from ....features._utils.compiling import kernel
+from ...features._utils.arrays import Array, Floats
+from ...features._utils.compiling import kernel
 
 #: Edges a column, with their padding: as many as eight steps of bisection tell apart.
 EDGES = 255

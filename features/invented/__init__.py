@@ -1,0 +1,1 @@
+"""Features that a search invents: their expressions, and how to compute them."""

@@ -1,0 +1,42 @@
+"""Tunes a fold's best base model with Optuna."""
+
+import optuna
+
+from ...metrics.losses import fitting_loss
+from ...runtime.logs import quiet_optuna
+from .validating import StackBuilder, Trial
+
+#: The nominal seconds that Optuna takes to propose a trial, and how that grows with each trial.
+PROPOSING, SLOWING = 0.004, 4e-5
+#: Tuning starts only if it can afford this many trials, and stops after so many without a gain.
+FEWEST_TRIALS, PATIENCE = 6, 60
+
+
+def tune(builder: StackBuilder, effort: float) -> None:
+    """Add one model: the best that tuning finds, or with little effort the best so far again."""
+
+    def loss(trial: Trial) -> float:
+        return fitting_loss(builder.target, trial.found.predictions[builder.scored])
+
+    tunable = [one for one in builder.trials if one.learner.tuned]
+    if not tunable:
+        return
+    start = best = min(tunable, key=loss)
+    end, stale = builder.spent + effort, 0
+    if effort > FEWEST_TRIALS * (start.spent + PROPOSING):
+        sampler = optuna.samplers.TPESampler(seed=builder.seed, n_startup_trials=8)
+        with quiet_optuna():
+            study = optuna.create_study(sampler=sampler)
+        own = max(1.5 * start.spent, min(start.effort, effort / 20))
+        while builder.spent + own < end and stale < PATIENCE:
+            asked = study.ask()
+            columns = asked.suggest_int("columns", 10, 300, log=True)
+            focus = asked.suggest_float("focus", 0, 1)
+            spec = start.spec._replace(
+                params=start.learner.suggest(asked), columns=columns, focus=focus
+            )
+            trial = builder.run(start.learner, spec, own)
+            study.tell(asked, loss(trial))
+            builder.spent += PROPOSING + SLOWING * asked.number
+            best, stale = (trial, 0) if loss(trial) < loss(best) else (best, stale + 1)
+    builder.trials.append(best)

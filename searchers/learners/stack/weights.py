@@ -1,0 +1,55 @@
+"""Weighs a stack's base models."""
+
+import numpy as np
+
+from ....features._utils.arrays import Floats, some_of
+from ....features.target import Target
+from ...metrics.links import from_margin, to_margin
+from ...metrics.losses import curvatures
+
+#: The prior spread of the weights around equal shares. Few rows cannot tell models apart.
+SPREAD = 0.1
+#: The prior spread of their sum around 1. For classes it sets how confident the blend is.
+SUM_SPREAD = 0.05
+#: A model of less weight is not worth fitting and running.
+LEAST_WEIGHT = 0.04
+STEPS, MOST_CELLS = 4, 60_000
+
+
+def blend_weights(outputs: Floats, target: Target) -> Floats:
+    """Weights for the models' margins that are never negative and minimise the target's loss.
+
+    Each of Newton's steps is a least-squares fit. `outputs` has shape (models, rows, width).
+    """
+    from scipy.optimize import nnls
+
+    rows, count = some_of(len(target), MOST_CELLS // target.width), len(outputs)
+    target, is_number = target.take(rows), target.task == "regression"
+    margins = np.array([to_margin(target.task, one[rows]) for one in outputs])
+    truth, weights = target.matrix(), np.full(count, 1 / count)
+    wanted: Floats
+    curvature: Floats
+    design: Floats
+    for _ in range(1 if is_number and target.loss[0] == "squared" else STEPS):
+        blended = np.tensordot(weights, margins, 1)
+        if is_number:
+            # Against errors, the sum of the weights must be 1 exactly.
+            design, wanted = margins - truth, np.zeros_like(truth)
+            curvature = (target.weights * curvatures(target, blended))[:, None]
+            noises = np.sum(design**2 * curvature, axis=(1, 2)) / (target.weights.sum() or 1)
+            curvature = curvature / (noises.min() + 1e-12 * noises.mean() or 1)
+        else:
+            shares = from_margin(target.task, blended)
+            curvature = shares * (1 - shares) if target.width == 1 else shares
+            centre = (margins * shares).sum(axis=2, keepdims=True) * (target.width > 1)
+            design = margins - centre
+            wanted = np.tensordot(weights, design, 1) + (truth - shares) / curvature
+            curvature = curvature * target.weights[:, None]
+        system = (design * np.sqrt(curvature)).reshape(count, -1).T
+        tight = 100 * (np.linalg.norm(system) + 100) if is_number else 1 / SUM_SPREAD
+        system = np.vstack([system, np.eye(count) / SPREAD, np.full(count, tight)])
+        prior = np.full(count, 1 / count / SPREAD)
+        weights = nnls(system, np.r_[(wanted * np.sqrt(curvature)).ravel(), prior, tight])[0]
+    kept = np.where(weights >= min(LEAST_WEIGHT, weights.max()), weights, 0)
+    total = 1.0 if is_number else weights.sum()
+    return np.asarray(kept * total / kept.sum()) if kept.any() else np.full(count, 1 / count)

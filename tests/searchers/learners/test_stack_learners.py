@@ -1,0 +1,61 @@
+"""The booster and the Gaussian process, beside independent models."""
+
+import numpy as np
+import pytest
+from search_tasks import SMALL, estimator
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.metrics import root_mean_squared_error as rmse
+
+from covey.features.cv.crossfit import Blocks
+from covey.features.target import Target
+from covey.searchers import Inputs, Sample
+from covey.searchers.learners.catalog import BUILT_IN
+
+
+def sample_of(X, y, effort=0.3):
+    target = Target("regression", y, np.ones(len(y)), [])
+    blocks = Blocks(np.arange(len(y)) % 4)
+    return Sample(Inputs(X.astype(np.float32)), target, blocks, (0, 1, 2, 3), effort=effort)
+
+
+def smooth(rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-1, 1, (rows, 8))
+    return X, np.sin(4 * X[:, 0]) * X[:, 1] + X[:, 2] + rng.normal(0, 0.05, rows)
+
+
+@pytest.mark.parametrize(("name", "bound"), [("boosting", 1.0), ("gaussian_process", 0.5)])
+def test_a_smooth_function_is_learned_as_well_as_by_scikit_learns_booster(name, bound):
+    (X, y), (new_X, new_y), learner = smooth(500, 0), smooth(2000, 1), BUILT_IN[name]
+    peer = rmse(new_y, HistGradientBoostingRegressor(max_iter=200).fit(X, y).predict(new_X))
+    found = learner.validate(sample_of(X, y), {}, 0)
+    error = rmse(
+        new_y, learner.predict(learner.fit(sample_of(X, y), found.params, 0), Inputs(new_X))
+    )
+    assert error < bound * peer
+    assert error < rmse(y, found.predictions) < 1.6 * error
+
+
+def test_the_process_gives_idle_columns_long_lengths():
+    stretch = BUILT_IN["gaussian_process"].fit(sample_of(*smooth(400, 0)), {}, 0).stretch
+    assert stretch[:2].min() > 4 * stretch[3:].max()
+
+
+def test_the_booster_reads_blanks_and_predicts_as_it_trained():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 3))
+    y = np.where(blank := rng.random(3000) < 0.2, 5.0, X[:, 0])
+    X[blank, 0] = np.nan
+    sample, booster = sample_of(X, y), BUILT_IN["boosting"]
+    found = booster.validate(sample, {"refine": True}, 0)
+    assert rmse(y, found.predictions) < 0.15
+    for state, (_, rows) in zip(found.states, sample.splits(), strict=True):
+        again = booster.predict(state, sample.inputs.take(rows))
+        np.testing.assert_allclose(again, found.predictions[rows], atol=1e-4)
+
+
+def test_a_nearly_exact_trend_goes_on_beyond_the_training_range():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.uniform(0, 10, 400), rng.normal(size=(400, 2))]
+    model = estimator("regression", SMALL).fit(X, 3 * X[:, 0] + X[:, 1] + rng.normal(0, 0.3, 400))
+    assert model.predict([[25, 0, 0], [-10, 1, 0]]) == pytest.approx([75, -29], rel=0.05)
