@@ -2,9 +2,11 @@
 
 import hashlib
 import pkgutil
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from .dataset import Dataset
 from .errors import InputError, suggest
 from .family import Column, Evidence, Family, Finding, Memory
 from .invented.evaluating import CrossState, Evaluator
-from .invented.expressions import Expression
+from .invented.expressions import Expression, operands
 from .invented.sources import Sources, all_sources, sources_for
 from .notices import Notice
 from .settings import FeatureSettings
@@ -26,6 +28,9 @@ from .target import Target
 #: Rows transformed at a time, which bounds the memory that text takes.
 CHUNK_ROWS = 50_000
 LISTED_TERMS = 200
+
+_Item: TypeAlias = Column | Evidence | Notice | Finding
+_Keyed: TypeAlias = tuple[tuple[str, str], _Item]
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,25 @@ class TrainingMatrix:
         return np.array([column if rows is None else column[rows] for column in chosen]).T
 
 
+class Selection(NamedTuple):
+    """Some of a bank's features, with the operands of the invented ones.
+
+    Attributes:
+        families: By family and source, the positions of the columns that it gives.
+        invented: By position, as in `Bank`.
+        places: The positions of the families' features, by name.
+    """
+
+    families: dict[str, dict[str, list[int]]]
+    invented: dict[int, tuple[Expression, CrossState | None]]
+    places: dict[str, int]
+
+    @property
+    def needs_context(self) -> bool:
+        """Whether a row's features may depend on other entities' events, as a user's own may."""
+        return any(name == "event_context" or name not in FAMILIES for name in self.families)
+
+
 @dataclass(frozen=True)
 class Bank:
     """Everything needed to compute the same features for new rows.
@@ -121,8 +145,30 @@ class Bank:
         """Return the bank of new rows, of shape (rows, features)."""
         return np.concatenate(list(self.chunks(data, jobs)))
 
-    def chunks(self, data: Dataset, jobs: int = 1) -> Iterator[Floats]:
-        """Yield the bank of new rows, some rows at a time."""
+    def selection(self, places: Iterable[int]) -> Selection:
+        """What computing some of the features takes."""
+        wanted = set(places)
+        invented = {p: self.invented[p - self.width] for p in sorted(wanted) if p >= self.width}
+        parts = (part for expression, _ in invented.values() for part in operands(expression))
+        named = {part[1] for part in parts if part[0] == "feature"}
+        outputs: dict[tuple[str, str], list[int]] = {}
+        keys, read = set(), {}
+        for place, feature in enumerate(self.features[: self.width]):
+            outputs.setdefault(key := (feature.family, feature.source), []).append(place)
+            if place in wanted or feature.name in named:
+                keys.add(key)
+                read[feature.name] = place
+        families: dict[str, dict[str, list[int]]] = {}
+        for (family, source), own in outputs.items():
+            if (family, source) in keys:
+                families.setdefault(family, {})[source] = own
+        return Selection(families, invented, read)
+
+    def chunks(
+        self, data: Dataset, jobs: int = 1, only: Selection | None = None
+    ) -> Iterator[Floats]:
+        """Yield the bank of new rows, some rows at a time. What `only` leaves out is NaN."""
+        only = only or self.selection(range(len(self.features)))
         memory = Memory(self.settings, self.seed, jobs, training=False, learned=self.learned)
         # Every chunk would pass over the whole of each event table.
         step = max(data.rows, 1) if data.events else CHUNK_ROWS
@@ -130,43 +176,54 @@ class Bank:
             yield np.empty((0, len(self.features)), np.float32)
         for start in range(0, data.rows, step):
             chunk = data.slice(start, step)
-            matrix = self._from_families(chunk, memory)
-            sources = sources_for((expression for expression, _ in self.invented), chunk, memory)
-            yield self.completed(matrix, sources)
+            matrix = np.full((len(self.features), chunk.rows), np.nan, np.float32)
+            self._run(chunk, memory, only, matrix)
+            sources = sources_for((entry[0] for entry in only.invented.values()), chunk, memory)
+            _invent(sources, only, matrix)
+            yield matrix.T
 
     def before_invention(self, data: Dataset, jobs: int = 1) -> tuple[Floats, Sources]:
         """What `completed` needs for some new rows, whatever will be invented."""
         memory = Memory(self.settings, self.seed, jobs, training=False, learned=self.learned)
-        return self._from_families(data, memory), all_sources(data, memory)
+        matrix = np.empty((self.width, data.rows), np.float32)
+        self._run(data, memory, self.selection(range(self.width)), matrix)
+        return matrix.T, all_sources(data, memory)
 
     def completed(self, matrix: Floats, sources: Sources) -> Floats:
         """Add the invented features to the families' columns."""
         if not self.invented:
             return matrix
-        columns = dict(zip(self.names, matrix.T, strict=False))
-        evaluator = Evaluator(sources, slice(None), len(matrix), columns.__getitem__)
-        invented = [evaluator.new_values(*entry) for entry in self.invented]
-        return np.vstack([matrix.T, *invented], dtype=np.float32).T
+        whole = np.empty((len(self.features), len(matrix)), np.float32)
+        whole[: self.width] = matrix.T
+        _invent(sources, self.selection(range(self.width, len(whole))), whole)
+        return whole.T
 
-    def _from_families(self, data: Dataset, memory: Memory) -> Floats:
-        missing: dict[tuple[str, str], list[int]] = {}
-        for place, feature in enumerate(self.features[: self.width]):
-            missing.setdefault((feature.family, feature.source), []).append(place)
-        matrix = np.empty((self.width, data.rows), np.float32)
-        for key, item in _run_families(data, memory, {family for family, _ in missing}):
-            if isinstance(item, Column) and key in missing:
-                (place,) = missing.pop(key)
-                matrix[place] = _checked(item, data.rows, self.features[place].unit)
-            elif isinstance(item, Evidence) and key in missing:
-                matrix[missing.pop(key)] = narrow(
-                    item.encoder.apply(self.states[key], item.matrix)
-                ).T
-        for family, source in missing:
-            raise InputError(
-                f"The feature family {family!r} yielded {source!r} for the training rows, and not "
-                "for these. Yield the same names on any rows: choose them with `memory.learn`."
-            )
-        return matrix.T
+    def _run(self, data: Dataset, memory: Memory, only: Selection, matrix: Floats) -> None:
+        """Fill the families' rows of `matrix`. A family is stopped after the last that is used."""
+        running = _families(data, memory)
+        for family, sources in only.families.items():
+            missing = dict(sources)
+            for key, item in running.get(family, ()):
+                places = missing.pop(key[1], None)
+                if places and isinstance(item, Column):
+                    matrix[places[0]] = _checked(item, data.rows, self.features[places[0]].unit)
+                elif places and isinstance(item, Evidence):
+                    matrix[places] = narrow(item.encoder.apply(self.states[key], item.matrix)).T
+                if not missing:
+                    break
+            for source in missing:
+                raise InputError(
+                    f"The feature family {family!r} yielded {source!r} for the training rows, and "
+                    "not for these. Yield the same names on any rows: choose them with "
+                    "`memory.learn`."
+                )
+
+
+def _invent(sources: Sources, only: Selection, matrix: Floats) -> None:
+    """Fill the invented rows of `matrix`, which has shape (features, rows)."""
+    evaluator = Evaluator(sources, slice(None), matrix.shape[1], lambda n: matrix[only.places[n]])
+    for place, entry in only.invented.items():
+        matrix[place] = evaluator.new_values(*entry)
 
 
 def build_bank(
@@ -192,7 +249,7 @@ def build_bank(
     known = set(data.input_names())
     memory = Memory(settings, seed, jobs, learned=bank.learned)
     with one_thread_each():
-        for key, item in _run_families(data, memory):
+        for key, item in chain(*_families(data, memory).values()):
             if isinstance(item, Notice):
                 bank.notices.append(item)
             elif isinstance(item, Finding):
@@ -241,30 +298,40 @@ def unique_name(name: str, taken: set[str]) -> str:
     return unique
 
 
-def _run_families(
-    data: Dataset, memory: Memory, only: set[str] | None = None
-) -> Iterator[tuple[tuple[str, str], Column | Evidence | Notice | Finding]]:
-    """Yield each family's items, keyed by family and source. The keys are the same on any rows."""
+def _families(data: Dataset, memory: Memory) -> dict[str, Iterator[_Keyed]]:
+    """The items of each family that suits the data. It starts when the first is drawn."""
     present = {*data.kinds.values(), *(["events"] if data.events else [])}
-    families: list[tuple[str, Family]] = [
-        (name, pkgutil.resolve_name(f"{__package__}.{FAMILIES[name].path}"))
+    families = {
+        name: _keyed(name, _built_in(name, data, memory))
         for name in memory.settings.families()
-        if present.intersection(FAMILIES[name].needs) and (only is None or name in only)
-    ]
+        if present.intersection(FAMILIES[name].needs)
+    }
     names = set(FAMILIES)
     for family in memory.settings.custom:
-        families.append((unique_name(getattr(family, "__name__", "custom"), names), family))
-    for name, family in families:
-        sources: set[str] = set()
-        items = family(data, memory) if name in FAMILIES else _custom(name, family, data, memory)
-        for item in items:
-            source = unique_name(item.name, sources) if isinstance(item, Column | Evidence) else ""
-            yield (name, source), item
+        name = unique_name(getattr(family, "__name__", "custom"), names)
+        families[name] = _keyed(name, _custom(name, family, data, memory))
+    return families
 
 
-def _custom(
-    name: str, family: Family, data: Dataset, memory: Memory
-) -> Iterator[Column | Evidence | Notice | Finding]:
+def _keyed(family: str, items: Iterable[_Item]) -> Iterator[_Keyed]:
+    """Key each item by its family and source. The keys are the same on any rows."""
+    sources: set[str] = set()
+    for item in items:
+        source = unique_name(item.name, sources) if isinstance(item, Column | Evidence) else ""
+        yield (family, source), item
+
+
+@cache
+def _imported(name: str) -> Family:
+    family: Family = pkgutil.resolve_name(f"{__package__}.{FAMILIES[name].path}")
+    return family
+
+
+def _built_in(name: str, data: Dataset, memory: Memory) -> Iterator[_Item]:
+    yield from _imported(name)(data, memory)
+
+
+def _custom(name: str, family: Family, data: Dataset, memory: Memory) -> Iterator[_Item]:
     with naming_failures(f"The feature family {name!r}"):
         for item in family(data, memory):
             if not isinstance(item, Column | Evidence | Notice | Finding):

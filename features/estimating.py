@@ -24,7 +24,7 @@ from .errors import InputError, suggest
 from .notices import Notice
 from .tables.frames import to_frame
 from .tables.history import History
-from .tables.layout import NewRows
+from .tables.layout import Layout, NewRows
 from .tables.loading import Training, load_training
 from .tables.reading import is_path, listed
 from .tables.specs import DataSpec, EventSpec, LookupSpec
@@ -113,6 +113,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         _warn_of(training.notices)
         self.layout_ = training.layout
         self._events = [_kept(spec.path) for spec in specs]
+        # Filled on first use, as scikit-learn lets no attribute be set after `fit`.
+        self._readers: list[tuple[Layout, History]] = []
         return training
 
     def _task(self, y: Any) -> Task | None:
@@ -136,9 +138,18 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _load_rows(self, X: Any, events: Any) -> NewRows:
         X = self._check_rows(X)
         tables = self._event_tables(events)
-        rows = History.read(self.layout_, self._events).load(self.layout_, X, tables)
+        layout, history = self._reader()
+        rows = history.load(layout, X, tables)
         _warn_of(rows.notices)
         return rows
+
+    def _reader(self) -> tuple[Layout, History]:
+        """The layout of the columns that a fitted model reads, and the training events."""
+        if not self._readers:
+            model = getattr(self, "model_", None)
+            layout = self.layout_ if model is None else model.reading(self.layout_)
+            self._readers.append((layout, History.read(layout, self._events)))
+        return self._readers[0]
 
     def _event_tables(self, events: Any) -> list[Any]:
         """Named tables replace their namesakes, and unnamed ones all the training tables."""

@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
+from .._utils.arrays import Array, Ints
 from ..dataset import Dataset, Events
 from ..notices import Notice
 from .layout import Layout, NewRows
 from .links import any_match
+
+Kept: TypeAlias = tuple[pl.DataFrame, pl.Series, pl.Series | None]
 
 
 @dataclass(frozen=True)
 class History:
     """Each event table's typed columns, keys and times, in the order of the layout."""
 
-    tables: list[tuple[pl.DataFrame, pl.Series, pl.Series | None]]
+    tables: list[Kept]
 
     @classmethod
     def of(cls, data: Dataset) -> "History":
@@ -35,21 +40,46 @@ class History:
         as context. With none given, the rows take their histories from the training events.
         """
         rows = layout.load(table, events)
-        return self._as_context(rows) if len(events) else self._as_histories(rows)
+        if not len(events):
+            return self._as_histories(layout, rows)
+        return self._as_context(rows) if layout.context else rows
 
-    def _as_histories(self, rows: NewRows) -> NewRows:
-        events = [
-            replace(table, frame=frame, keys=keys, times=times)
-            for table, (frame, keys, times) in zip(rows.data.events, self.tables, strict=True)
-        ]
+    @cached_property
+    def _indexes(self) -> list[tuple[Array, Ints]]:
+        """For each table, its keys' hashes in rising order, and the event that has each."""
+        hashes = [keys.hash().to_numpy() for _, keys, _ in self.tables]
+        return [(own[order := np.argsort(own)], order) for own in hashes]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Polars' hashes may differ in another version.
+        return {"tables": self.tables}
+
+    def _events_of(self, number: int, entities: pl.Series) -> Kept:
+        """Some entities' events in one table, at a cost in proportion to their number."""
+        (frame, keys, times), (hashes, order) = self.tables[number], self._indexes[number]
+        wanted = np.unique(entities.hash().to_numpy())
+        starts, stops = (np.searchsorted(hashes, wanted, side) for side in ("left", "right"))
+        sizes = stops - starts
+        places = np.arange(sizes.sum()) + np.repeat(stops - sizes.cumsum(), sizes)
+        own = pl.Series(np.sort(order[places]), dtype=pl.UInt32)
+        cells = pl.DataFrame([column.gather(own) for column in frame])
+        return cells, keys.gather(own), None if times is None else times.gather(own)
+
+    def _as_histories(self, layout: Layout, rows: NewRows) -> NewRows:
+        events = []
+        for number, table in enumerate(rows.data.events):
+            frame, keys, times = (
+                self.tables[number] if layout.context else self._events_of(number, table.row_keys)
+            )
+            events.append(replace(table, frame=frame, keys=keys, times=times))
         notices = [
             Notice(
                 f"No key of {table.name} matches these rows in the training events, so they are "
                 "scored as having none. If they have some, pass --events (events= in Python).",
                 prominent=True,
             )
-            for table in events
-            if rows.data.rows and not any_match(table.row_keys, table.keys)
+            for table, link in zip(events, layout.events, strict=True)
+            if rows.data.rows and layout.reads(link) and not any_match(table.row_keys, table.keys)
         ]
         return NewRows(replace(rows.data, events=events), rows.ids, rows.notices + notices)
 

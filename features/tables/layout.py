@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -50,6 +51,8 @@ class Layout:
         id_given: Whether the user named the id, so that a later file must have it.
         categories: The values of the smaller categories, in the main table and each event table.
         respells: Whether a later table's TRUE or 1.0 may stand for a category's True or 1.
+        unread: The input columns that a new table need not have. They are taken as blank.
+        context: Whether new rows need other entities' events beside their own.
     """
 
     name: str
@@ -66,6 +69,8 @@ class Layout:
     clock: str | None
     categories: list[dict[str, list[str]]]
     respells: bool = False
+    unread: tuple[str, ...] = ()
+    context: bool = True
 
     @property
     def events(self) -> list[Link]:
@@ -90,16 +95,13 @@ class Layout:
             skipped = counted(len(raw.empty_rows), "row")
             notices.append(Notice(f"Skipped {skipped} of {raw.name} with no value in any cell."))
             raw = raw.without_empty_rows()
-        main = read_part(raw, self.schema, table_keys(self.links, None), notices)
+        main = self._typed(raw, self.schema, None, notices)
         parts = {}
         for position, link in enumerate(self.events):
             empty = pl.DataFrame(schema=dict.fromkeys(link.schema.columns, pl.String))
-            source = self._read(
-                events[position] if events else empty, link.name, link.schema, link.name
-            ).without_empty_rows()
-            parts[link.name] = read_part(
-                source, link.schema, table_keys(self.links, link.name), notices
-            )
+            given = events[position] if events and self.reads(link) else empty
+            source = self._read(given, link.name, link.schema, link.name).without_empty_rows()
+            parts[link.name] = self._typed(source, link.schema, link.name, notices)
         data = self.assemble(main, parts, raw.frame.height, notices, training=False)
         if self.respells:
             logs = list(map(with_known_levels, data.events, self.categories[1:]))
@@ -126,6 +128,44 @@ class Layout:
         needed = {column for name in read for column in origins[name]}
         events = (f"{link.name}.{name}" for link in self.events for name in link.schema.columns)
         return [name for name in dict.fromkeys([*self.schema.columns, *events]) if name in needed]
+
+    def needing(self, inputs: Iterable[Sequence[str] | None]) -> "Layout":
+        """The layout that reads only the `required_columns` of some features."""
+        origins, needed = self._origins(), set(self.required_columns(inputs))
+        prefixes = ["", *(f"{name}." for name in self.event_names)]
+        categories = [
+            {name: known for name, known in own.items() if origins[prefix + name] <= needed}
+            for prefix, own in zip(prefixes, self.categories, strict=True)
+        ]
+        unread = set().union(*origins.values()) - needed
+        return replace(self, categories=categories, unread=tuple(sorted(unread)))
+
+    def reads(self, events: Link) -> bool:
+        """Whether it reads anything of an event table."""
+        return f"{events.name}.{columns_of(events.key)[0]}" not in self._unread
+
+    @cached_property
+    def _unread(self) -> frozenset[str]:
+        return frozenset(self.unread)
+
+    def _typed(self, raw: Raw, schema: Schema, table: str | None, notices: list[Notice]) -> Part:
+        """Type the columns and keys that it reads, and leave the others blank."""
+        keys, prefix = table_keys(self.links, table), f"{table}." if table else ""
+        readings = {n: r for n, r in schema.readings.items() if prefix + n not in self._unread}
+        linked = {
+            to: key
+            for to, key in keys.items()
+            if self._unread.isdisjoint(prefix + name for name in columns_of(key))
+        }
+        part = read_part(raw, replace(schema, readings=readings), linked, notices)
+        if len(readings) == len(schema.readings) and len(linked) == len(keys):
+            return part
+        blank = pl.Series(dtype=pl.String).clear(raw.frame.height)
+        columns = {
+            name: part.columns[name] if name in readings else reading.read(blank)[0].alias(name)
+            for name, reading in schema.readings.items()
+        }
+        return Part(columns, schema.kinds(), {to: part.keys.get(to, blank) for to in keys})
 
     def _origins(self) -> dict[str, set[str]]:
         """For each name that a feature may list, the columns that a user supplies for it."""
@@ -184,7 +224,8 @@ class Layout:
 
     def _with_training_names(self, raw: Raw) -> Raw:
         """Match by position where either table is an array, and let `test_id` stand for the id."""
-        if raw.named and (self.named or set(self.schema.readings) <= set(raw.frame.columns)):
+        read = self.schema.readings.keys() - self._unread
+        if raw.named and (self.named or read <= set(raw.frame.columns)):
             for name, other in zip(columns_of(self.id), columns_of(self.test_id), strict=False):
                 if (stand_in := raw.names.find(other)) and raw.names.find(name) is None:
                     raw = replace(raw, frame=raw.frame.with_columns(raw[stand_in].alias(name)))

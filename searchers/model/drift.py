@@ -30,16 +30,17 @@ class DriftReference:
     values: Floats
     watched: Ints
 
-    def shifts(self, matrix: Floats) -> list[tuple[int, float]]:
+    def shifts(self, matrix: Floats, among: Ints | None = None) -> list[tuple[int, float]]:
         """Return the bank positions that shifted, and how far, the furthest first."""
-        if not len(matrix):
+        noise = np.sqrt(1 / max(1, len(matrix)) + 1 / len(self.values))
+        # No distance passes 1, so a few rows can show nothing.
+        if (limit := max(LEAST_SHIFT, NOISE_MULTIPLE * noise)) >= 1:
             return []
-        noise = np.sqrt(1 / len(matrix) + 1 / len(self.values))
         distances = {
             int(self.features[i]): _distance(self.values[:, i], matrix[:, self.features[i]])
             for i in self.watched
+            if among is None or self.features[i] in among
         }
-        limit = max(LEAST_SHIFT, NOISE_MULTIPLE * noise)
         return sorted((item for item in distances.items() if item[1] > limit), key=lambda i: -i[1])
 
 

@@ -1,7 +1,7 @@
 """A finished ensemble: all that predicting needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,9 +10,10 @@ import polars as pl
 from threadpoolctl import ThreadpoolController
 
 from ...features._utils.arrays import Floats, Ints
-from ...features.bank import Bank
+from ...features.bank import Bank, Selection
 from ...features.dataset import Dataset
 from ...features.notices import Notice
+from ...features.tables.layout import Layout
 from ...features.target import Task
 from ..learners.base import Inputs
 from ..learners.catalog import resolve_learners
@@ -72,11 +73,34 @@ class Model:
         learners = resolve_learners(self.settings.search.learners)
         return Predictor(self.members, learners, self.assessment.target.width)
 
+    @cached_property
+    def used(self) -> Ints:
+        """The positions of the features that the members read, themselves or in the summary."""
+        read = [member.columns for member in self.members]
+        if self.stack and any(member.with_summary for member in self.members):
+            read += [model.columns for model in self.stack.models]
+        return np.unique(np.concatenate(read))
+
+    def input_names(self, layout: Layout) -> list[str]:
+        """The columns that new tables must have, in the order of the training tables."""
+        return layout.required_columns(self.bank.features[place].inputs for place in self.used)
+
+    def reading(self, layout: Layout) -> Layout:
+        """The layout that reads no more of new tables and of the kept events than it needs."""
+        narrowed = layout.needing(self.bank.features[place].inputs for place in self.used)
+        return replace(narrowed, context=self._selection.needs_context)
+
+    def chunks(self, data: Dataset, jobs: int = 1) -> Iterator[Floats]:
+        """Yield the bank of new rows, some at a time, with NaN for what it does not read."""
+        return self.bank.chunks(data, jobs, self._selection)
+
+    @cached_property
+    def _selection(self) -> Selection:
+        return self.bank.selection(self.used.tolist())
+
     def predict(self, data: Dataset, jobs: int = 1) -> Floats:
         """Return predictions of shape (rows, width), in the target's units."""
-        return np.concatenate(
-            [self.predict_bank(part, jobs) for part in self.bank.chunks(data, jobs)]
-        )
+        return np.concatenate([self.predict_bank(part, jobs) for part in self.chunks(data, jobs)])
 
     def predict_members(self, matrix: Floats, jobs: int = 1) -> Floats:
         """Return each member's predictions for rows of the bank: (members, rows, width)."""
@@ -111,7 +135,7 @@ class Model:
                 ),
             }
         )
-        used = frame.filter(slots.any(axis=0) | (self.sources > 0))
+        used = frame[self.used].filter((slots.any(axis=0) | (self.sources > 0))[self.used])
         return used.sort("importance", "slots", descending=True, maintain_order=True)
 
     def invented_features(self) -> pl.DataFrame:
@@ -147,7 +171,7 @@ class Model:
 
     def shift_notices(self, matrix: Floats) -> list[Notice]:
         """Name the features whose values in these rows are spread unlike the training rows'."""
-        if not (names := [self.names[feature] for feature, _ in self.drift.shifts(matrix)]):
+        if not (names := [self.names[f] for f, _ in self.drift.shifts(matrix, self.used)]):
             return []
         more = f" and {len(names) - 5} more" if len(names) > 5 else ""
         listed = ", ".join(names[:5]) + more
@@ -157,7 +181,7 @@ class Model:
         """Yield each member's predictions for rows of the bank, on the scale that it learned."""
         workers, summary = Workers(jobs if len(matrix) >= THREADED_ROWS else 1), None
         with _thread_pools().limit(limits=1):
-            if self.stack and len(matrix):
+            if self.stack and len(matrix) and any(m.with_summary for m in self.members):
                 summary = self.stack.margins(matrix, self.predictor.learners, workers)
             yield from self.predictor.outputs(Inputs(matrix, summary), workers)
 

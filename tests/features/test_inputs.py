@@ -1,5 +1,6 @@
 """A feature depends on the input columns that it lists, and on no others."""
 
+from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -15,6 +16,7 @@ from covey.features.catalog import FAMILIES
 from covey.features.cv.crossfit import Blocks
 from covey.features.persist import archive
 from covey.features.settings import FeatureSettings
+from covey.features.tables.history import History
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec, LookupSpec
 from covey.features.text.sentences import SentenceEncoder
@@ -189,6 +191,38 @@ def test_a_feature_changes_with_the_columns_that_it_needs_and_no_others(fitted, 
             changed = ~np.isclose(before, after, 1e-5, 1e-6, equal_nan=True).all(axis=0)
             needed = np.array([name in columns for columns in needs])
             assert np.array(bank.names)[changed & ~needed].tolist() == [], name
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_some_features_are_computed_from_their_own_columns_alone(fitted, case):
+    layout, bank = fitted(case)
+    tables = CASES[case][0](np.random.default_rng(2))
+    main, *events = tables.values()
+    whole = bank.transform(layout.load(main, events).data)
+    alike = {}
+    for place, feature in enumerate(bank.features):
+        alike.setdefault(tuple(layout.required_columns([feature.inputs])), []).append(place)
+    for needed, places in list(alike.items())[:: max(1, len(alike) // 12)]:
+        main, *events = (
+            frame.select(c for c in frame.columns if f"{table}.{c}".lstrip(".") in needed)
+            for table, frame in tables.items()
+        )
+        rows = layout.needing([bank.features[places[0]].inputs]).load(main, events)
+        (found,) = bank.chunks(rows.data, only=bank.selection(places))
+        np.testing.assert_allclose(found[:, places], whole[:, places], 1e-5, 1e-6, err_msg=needed)
+        assert not [notice for notice in rows.notices if notice.prominent]
+
+
+@pytest.mark.parametrize("case", ["events", "cutoff", "depth", "recipe"])
+def test_an_entity_s_own_events_serve_all_features_but_those_of_context(fitted, case):
+    layout, bank = fitted(case)
+    main, *events = linked(np.random.default_rng(2)).values()
+    history = History.read(layout, events)
+    places = [p for p in range(len(bank.features)) if not bank.selection([p]).needs_context]
+    whole = bank.transform(history.load(layout, main).data)[3:5, places]
+    own = history.load(replace(layout, context=False), main[3:5]).data
+    assert len(own.events[0].keys) == events[0]["buyer"].is_in(["c3", "c4"]).sum()
+    np.testing.assert_allclose(bank.transform(own)[:, places], whole, 1e-5, 1e-6)
 
 
 @pytest.mark.parametrize(
