@@ -63,12 +63,16 @@ class EventOptions(Options):
         common_values: Values of categories that get a column of their own.
         depth: The number of latest events that a row aggregates. By default all, unless rows
             with different cutoffs would go over the same events too many times.
+        windows: The lengths of the recent past that events are counted and summed over.
+        horizon: The default windows follow it. A study takes it from its snapshots or validation.
     """
 
     detailed_columns: int = Field(default=16, ge=1)
     max_columns: int = Field(default=128, ge=1)
     common_values: int = Field(default=96, ge=0)
     depth: int | None = Field(default=None, ge=1)
+    windows: list[str | float] | None = Field(default=None, min_length=1)
+    horizon: str | float | None = None
 
 
 class TextOptions(Options):

@@ -35,7 +35,7 @@ from .folder.folder import (
     Allowance,
     Folder,
 )
-from .folder.starting import load_tables, new_manifest, stored_file
+from .folder.starting import keep_tables, load_tables, new_manifest, stored_file
 from .folder.status import Status
 from .listener import Listener
 from .report import Excerpts, ReportData, gather, take_excerpts
@@ -62,10 +62,11 @@ class Runner:
         training, test = self._read(file)
         settings = file.contents.settings()
         self.listener.running(self.folder.path, bool(plugins.named_in(file.document)))
-        self.folder.create(new_manifest(self.folder, file, training.layout), {})
+        self.folder.create(new_manifest(self.folder, file, training), {})
         with self.folder.locked():
             storage = None
             try:
+                keep_tables(self.folder, file, training)
                 with self.folder.search_storage(create=True) as storage:
                     problem = self._build_bank(training, test, settings)
                     del training, test
@@ -99,7 +100,11 @@ class Runner:
                 total = evaluations and spent + evaluations
                 status = folder.manifest().status.changed(state="interrupted", progress=0.0)
                 folder.update(budget=Allowance(evaluations=total, seconds=seconds), status=status)
-            problem = problem or self._build_bank(*self._read(file), settings)
+            if problem is None:
+                training, test = self._read(file)
+                keep_tables(folder, file, training)
+                problem = self._build_bank(training, test, settings)
+                del training, test
             return self._search(problem, settings, storage)
 
     def refit(self, old: Model, file: StudyFile, evaluations: int) -> Model:
@@ -108,7 +113,7 @@ class Runner:
         budget = Budget(evaluations or None, progress=lambda now: self.listener.progress(*now))
         problem, model = refit_model(old, training, budget, self.workers)
         kept = self._from_tables(training, test, problem)
-        manifest = new_manifest(self.folder, file, training.layout)
+        manifest = new_manifest(self.folder, file, training)
         manifest.status = Status.finished(manifest.status.name, model)
         report_data = gather(model, training.layout, kept[EXCERPTS], [], self.workers.cores)
         self.folder.create(
@@ -116,6 +121,7 @@ class Runner:
         )
         # With a record of its own, the new study can be searched further.
         with self.folder.locked(), self.folder.search_storage(create=True):
+            keep_tables(self.folder, file, training)
             return model
 
     def improvise(self) -> tuple[Model, ReportData]:

@@ -12,23 +12,24 @@ from ..features._utils.arrays import Floats
 from ..features._utils.processes import require_working_threads
 from ..features.errors import InputError
 from ..features.notices import Notice
-from ..features.tables.history import History
+from ..features.snapshots.spec import TARGET
 from ..features.tables.layout import Layout, NewRows
 from ..features.tables.reading import listed
 from ..searchers.model.assessment import Difference, compare
 from ..searchers.model.model import Model
 from ..searchers.runtime.budget import parse_duration
 from ..searchers.runtime.workers import Workers
-from .config.overrides import overridden
-from .config.study_file import Place, StudyFile
+from .config.overrides import absolute, overridden
+from .config.study_file import Document, Place, StudyFile, with_paths
 from .export.predictions import predict_columns, score_columns, with_ids
 from .export.submission import fill_sample
 from .export.writing import require_writable, write_table
-from .folder.folder import EXCERPTS, HISTORY, LAYOUT, MODEL, PROBLEM, REPORT, REPORT_DATA, Folder
+from .folder.folder import EXCERPTS, LAYOUT, MODEL, PROBLEM, REPORT, REPORT_DATA, Folder
 from .folder.starting import find_plugins, first_storage, load_tables, refitted, stored_document
 from .folder.status import Status
 from .listener import Listener, ProgressListener
 from .notebook import InlineReport, study_overview
+from .rows import RowReader
 
 if TYPE_CHECKING:
     from .report import ReportData
@@ -64,7 +65,7 @@ class Study:
     @classmethod
     def launch(
         cls,
-        file: Place | StudyFile,
+        file: Place | StudyFile | Document,
         out: Place | None = None,
         *,
         time: str | float | None = None,
@@ -78,10 +79,11 @@ class Study:
     ) -> "Study":
         """Run a study file to the end, in the folder `out`. The other arguments override it.
 
+        `file` may be a dict of the file's tables, with frames in place of paths.
         `verbose` shows a progress bar, where there is no `listener`.
         """
         file = overridden(_study_file(file), time, evaluations, seed)
-        name = Path(file.path or file.contents.data.train).name.partition(".")[0]
+        name = Path(file.path or [*file.contents.tables(), "study"][0]).name.partition(".")[0]
         folder = Folder(Path(out or f"{name}.covey"), first_storage(file, storage), trust=True)
         folder.require_vacant()
         study = cls(folder, jobs, _listener(listener, verbose))
@@ -120,7 +122,7 @@ class Study:
 
     @staticmethod
     def features(
-        file: Place | StudyFile,
+        file: Place | StudyFile | Document,
         out: Place | None = None,
         *,
         jobs: int | None = None,
@@ -136,7 +138,12 @@ class Study:
         listener.loaded(training)
         listener.finished(training.notices)
         names, matrix = bank_of(training, contents.settings(), Workers(jobs).cores)
-        columns = (pl.Series(n, v, nan_to_null=True) for n, v in zip(names, matrix.T, strict=True))
+        columns = [pl.Series(n, v, nan_to_null=True) for n, v in zip(names, matrix.T, strict=True)]
+        if contents.snapshots is not None and (target := training.target) is not None:
+            is_sum = contents.snapshots.question(training.layout.event_names).statistic == "sum"
+            columns.insert(
+                0, pl.Series(TARGET, target.values).cast(pl.Float64 if is_sum else pl.Int64)
+            )
         return _deliver(with_ids(training.row_names, columns), out, listener)
 
     @property
@@ -188,9 +195,11 @@ class Study:
 
     def predict(
         self,
-        table: Any,
+        table: Any = None,
         events: Any = (),
         *,
+        at: Any = None,
+        append: bool = False,
         out: Place | None = None,
         label: bool = False,
         members: bool = False,
@@ -200,10 +209,15 @@ class Study:
 
         Given events are the rows' whole histories. The training events serve where none are
         given, and otherwise supply the other entities as context.
+
+        Args:
+            at: In place of `table` in a study of snapshots: score every entity that is active at
+                this time. With neither, that is the log's end.
+            append: Add the `events` to those that the folder keeps, for this call and later ones.
         """
         events = listed(events)
         self._require_writable(out, table, *events)
-        model, rows = self.model, self._read(table, events)
+        model, rows = self.model, self._read(table, events, at, append)
         options = self._cores, label, members, explain
         parts = [predict_columns(model, matrix, *options) for matrix in self._banks(rows)]
         return _deliver(with_ids(rows.ids, pl.concat(parts)), out, self._listener)
@@ -242,7 +256,7 @@ class Study:
         selected: bool = False,
         submission: Place | None = None,
     ) -> pl.DataFrame:
-        """Predict the study's test table, or give one of these instead.
+        """Predict the test table, or a log's active entities at its end; or give one of these.
 
         Args:
             oof: The training rows' held-out predictions, and the fold that held each out.
@@ -281,13 +295,26 @@ class Study:
         return InlineReport(self.report())
 
     def refit(
-        self, train: Place, out: Place, *, events: Any = (), test: Place | None = None
+        self,
+        train: Place | None = None,
+        out: Place | None = None,
+        *,
+        events: Any = (),
+        append: bool = False,
+        test: Place | None = None,
     ) -> "Study":
-        """Keep the subsets and fit them to new tables, as a new study in `out`."""
+        """Keep the subsets and fit them to new tables, as a new study in `out`.
+
+        A study of snapshots takes no `train`. With `append`, the new study has the kept events
+        and the `events` together; this one stays as it is.
+        """
         self._require_tables("refit")
+        if out is None:
+            raise InputError("Name the new study's folder, with `out`.")
         study = Study(Folder(Path(out), trust=self._folder.trust), self._jobs, self._listener)
         study._folder.require_vacant()
-        file = refitted(self._folder, self.model, train, listed(events), test)
+        events = self._reader.for_refit(listed(events), append)
+        file = refitted(self._folder, self.model, train, events, test)
         evaluations = self._folder.manifest().status.evaluations
         return study._run(lambda runner: runner.refit(self.model, file, evaluations))
 
@@ -301,8 +328,8 @@ class Study:
         return Workers(self._jobs).cores
 
     @cached_property
-    def _history(self) -> History:
-        return self._folder.load(HISTORY, History)
+    def _reader(self) -> RowReader:
+        return RowReader(self._folder, self.layout, self._listener)
 
     def _run(self, work: Callable[["Runner"], Model], scheduler: str | None = None) -> "Study":
         """Make a model, write its report and tell of its notices."""
@@ -328,11 +355,11 @@ class Study:
 
         return Runner(self._folder, Workers(self._jobs, scheduler), self._listener, started)
 
-    def _read(self, table: Any, events: Sequence[Any]) -> NewRows:
+    def _read(
+        self, table: Any, events: Sequence[Any], at: Any = None, append: bool = False
+    ) -> NewRows:
         require_working_threads()
-        rows = self._history.load(self.layout, table, events)
-        self._listener.notify(rows.notices)
-        return rows
+        return self._reader.read(table, events, at, append)
 
     def _banks(self, rows: NewRows) -> Iterator[Floats]:
         """Yield the rows' bank in chunks, so that it is never held whole."""
@@ -354,7 +381,9 @@ class Study:
         columns.append(numbers.set(~numbers.is_in(folds.held_out), None))
         return with_ids(self._folder.load(EXCERPTS, Excerpts).ids, columns)
 
-    def _test_table(self) -> str:
+    def _test_table(self) -> str | None:
+        if self._reader.snapshots is not None:
+            return None
         test = stored_document(self._folder)["data"].get("test")
         if test is None or not Path(test).exists():
             cause = "has no test table" if test is None else f"had its test table at {test}"
@@ -364,7 +393,7 @@ class Study:
     def _require_writable(self, out: Place | None, *inputs: Any) -> None:
         if out is not None:
             tables = map(self._folder.locate, self._folder.manifest().digests)
-            test = stored_document(self._folder)["data"].get("test")
+            test = stored_document(self._folder).get("data", {}).get("test")
             require_writable(out, [*inputs, *tables, test])
 
 
@@ -372,7 +401,9 @@ def _listener(given: Listener | None, verbose: bool) -> Listener:
     return given or (ProgressListener() if verbose else Listener())
 
 
-def _study_file(file: Place | StudyFile) -> StudyFile:
+def _study_file(file: Place | StudyFile | Document) -> StudyFile:
+    if isinstance(file, dict):
+        return StudyFile(with_paths(file, absolute))
     return file if isinstance(file, StudyFile) else StudyFile.read(Path(file))
 
 

@@ -166,7 +166,9 @@ class Log:
         by_rank = self.events.times.gather(timeline.by_rank[timeline.untimed :])
         learned = self.learn(
             "scales",
-            lambda: fit_scales(by_rank.filter(self.seen[timeline.chronology[timeline.untimed :]])),
+            lambda: fit_scales(
+                by_rank.filter(self.seen[timeline.chronology[timeline.untimed :]]), self.options
+            ),
         )
         if learned is None:
             return None

@@ -36,14 +36,14 @@ NUMBERS: Glossary = {
     "recent_mean": (FULL, "Mean of the latest three of {}"),
     "decayed_mean": (FULL, "Mean of {}, with more weight on later events"),
     "decayed_sum": (FULL, "Sum of {}, with less weight on older events"),
-    "sum_rate": (FULL, "Sum of {} per unit of time since the first event"),
+    "sum_rate": (FULL, "Sum of {} per day, or unit of time, since the first event"),
     "change": (FULL, "Latest less earliest of {}"),
     "last_change": (FULL, "Latest of {} less the one before"),
     "last_excess": (FULL, "Latest of {} less its mean"),
     "mean_step": (FULL, "Mean size of the change in {} from one event to the next"),
     "rise_share": (FULL, "Share of the changes in {} that are rises"),
     "max_position": (FULL, "Where {} first peaks, from 0 at the first event to 1 at the last"),
-    "trend": (FULL, "Least-squares slope of {} against time"),
+    "trend": (FULL, "Least-squares slope of {}, per day or unit of time"),
 }
 
 
@@ -83,11 +83,13 @@ def _describe(log: Log, times: Times | None, subject: Subject) -> list[Column]:
 
 def _course(log: Log, times: Times, values: Floats, described: Statistics) -> Statistics:
     found = log.timed.follow(values, times.plain, times.scales.half_life[1])
+    found["trend"] = found["trend"] * times.scales.rate_unit
     found["change"] = found["last"] - found["first"]
     found["last_excess"] = found["last"] - described["mean"]
     if times.moment is not None:
         found["decayed_sum"] = decay(times.moment, times, found)
-        found["sum_rate"] = ratio(described["sum"], times.moment - log.timed.ends(times.plain)[0])
+        age = times.moment - log.timed.ends(times.plain)[0]
+        found["sum_rate"] = ratio(described["sum"], age / times.scales.rate_unit)
     return found
 
 

@@ -6,21 +6,16 @@ import numpy as np
 import polars as pl
 
 from .._utils.arrays import Floats, Ints
+from ..settings import EventOptions
 from .day import recover_day
+from .windows import SECONDS_A_DAY, UNITS, Ruler, choose_windows, named_unit
 
-SECONDS_A_DAY = 86_400
 _MICROSECONDS = 10**6
 _WEEK = 7 * SECONDS_A_DAY * _MICROSECONDS
 _FIRST_MONDAY = 4 * SECONDS_A_DAY * _MICROSECONDS
 
-#: Windows in seconds, where the day's length is known; otherwise as shares of the log's span.
-CALENDAR_WINDOWS = {
-    "1 minute": 60,
-    "1 hour": 3600,
-    "1 day": SECONDS_A_DAY,
-    **{f"{days} days": days * SECONDS_A_DAY for days in (7, 30, 90, 365)},
-}
-SPAN_WINDOWS = (0.001, 0.01, 0.1, 0.3)
+#: Whole numbers that repeat at one of these lengths count days: a fortnight, a month, a year.
+CYCLES_IN_DAYS = (14, 28, 30.4, 91.3, 182.6, 365.25)
 #: A hole is a silence of this share of the log's span, and this many of its longer pauses.
 HOLE_SHARE, HOLE_PAUSES = 0.03, 50
 
@@ -34,6 +29,7 @@ class Scales(NamedTuple):
         hole: A silence of the whole log that is longer than this is a hole.
         midnight: The start of some day. A recovered day starts with its quietest hour.
         windows: Lengths of time that suit the log, by name, shortest first.
+        rate_unit: The time that rates are counted over: a day for dates, but a second in format 1.
     """
 
     origin: float
@@ -45,6 +41,7 @@ class Scales(NamedTuple):
     day: float | None
     midnight: float
     windows: dict[str, float]
+    rate_unit: float = 1
 
     @property
     def half_life(self) -> tuple[str, float]:
@@ -72,7 +69,7 @@ def elapsed(times: pl.Series, origin: float) -> Floats:
     return offsets / _MICROSECONDS if times.dtype.is_temporal() else offsets
 
 
-def fit_scales(seen: pl.Series) -> Scales | None:
+def fit_scales(seen: pl.Series, options: EventOptions | None = None) -> Scales | None:
     """Learn from sorted times. There is nothing to learn from none."""
     if seen.is_empty():
         return None
@@ -86,19 +83,26 @@ def fit_scales(seen: pl.Series) -> Scales | None:
     resolution = float(pauses.min())
     holes = pauses[pauses > max(HOLE_SHARE * span, HOLE_PAUSES * np.quantile(pauses, 0.9))]
     hole = float(holes.min() / 2) if len(holes) else np.inf
-    day = SECONDS_A_DAY if dated else recover_day(times, resolution, hole)
+    unit, options = None if dated else named_unit(seen.name), options or EventOptions()
+    day = SECONDS_A_DAY if dated else _recovered_day(times, resolution, hole, unit)
     midnight = 0.0
     if day and not dated:
         midnight = float(np.bincount((times / day % 1 * 24).astype(np.int64)).argmin() * day / 24)
-    windows = _windows(span, resolution, day)
-    return Scales(origin, dated, times[0], times[-1], resolution, hole, day, midnight, windows)
+    windows = choose_windows(
+        Ruler(dated, day, unit), span, resolution, options.windows, options.horizon
+    )
+    rate_unit = SECONDS_A_DAY if dated else 1
+    return Scales(
+        origin, dated, times[0], times[-1], resolution, hole, day, midnight, windows, rate_unit
+    )
 
 
-def _windows(span: float, resolution: float, day: float | None) -> dict[str, float]:
-    if day:
-        lengths = {name: size * day / SECONDS_A_DAY for name, size in CALENDAR_WINDOWS.items()}
-        fitting = {name: size for name, size in lengths.items() if resolution <= size <= span / 2}
-        if len(fitting) > 1:
-            return fitting
-    names = [f"{max(share * span, resolution):.2g}" for share in SPAN_WINDOWS]
-    return {f"{float(name):g}": float(name) for name in names}
+def _recovered_day(times: Floats, resolution: float, hole: float, unit: str | None) -> float | None:
+    """The activity's cycle, unless the column's name or the cycle's length shows it is no day."""
+    if unit is not None and UNITS[unit] > SECONDS_A_DAY:
+        return None
+    day = recover_day(times, resolution, hole)
+    if day is None or unit is not None:
+        return day if unit and day == SECONDS_A_DAY / UNITS[unit] else None
+    is_longer = resolution == 1 and any(abs(day / days - 1) < 0.03 for days in CYCLES_IN_DAYS)
+    return None if is_longer else day

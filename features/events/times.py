@@ -19,8 +19,8 @@ EXTENT: Glossary = {
     "span": (BRIEF, "Time from the first to the last event in {}"),
     "first_time": (FULL, "Time of the first event in {}"),
     "last_time": (FULL, "Time of the last event in {}"),
-    "rate": (FULL, "Events in {} per unit of time since the first"),
-    "repeat_rate": (FULL, "Later moments with an event in {}, per unit of time since the first"),
+    "rate": (FULL, "Events in {} per day, or unit of time, since the first"),
+    "repeat_rate": (FULL, "Later moments with an event in {}, per day or unit of time"),
     "idle_share": (FULL, "Share of the time since the first event in {} that follows the last"),
     "overdue": (FULL, "Time since the last event in {}, in mean gaps between its moments"),
     "moments": (FULL, "Distinct times of events in {}"),
@@ -98,8 +98,8 @@ def _extent(log: Log, times: Times) -> Statistics:
         found |= {
             "recency": recency,
             "age": age,
-            "rate": ratio(runs.sizes, age),
-            "repeat_rate": ratio(steps, age),
+            "rate": ratio(runs.sizes, age / times.scales.rate_unit),
+            "repeat_rate": ratio(steps, age / times.scales.rate_unit),
             "idle_share": ratio(recency, age),
             "overdue": ratio(recency * steps, last - first),
         }

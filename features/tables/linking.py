@@ -76,7 +76,7 @@ class Linker:
     ) -> None:
         """`target` is the name of the labels, which need not be a column of `main`."""
         self.main, self.data, self.target, self.notices = main, data, target, notices
-        self.specs = _name_tables([*events, *lookups])
+        self.specs = name_tables([*events, *lookups])
         self.tables: dict[str, _Table] = {}
         for name in self.specs:
             self._open(name, ())
@@ -249,7 +249,7 @@ def _never_repeats(columns: Sequence[pl.Series]) -> bool:
     return all(part.n_unique() == len(part) for part in keys)
 
 
-def _name_tables(specs: Sequence[LookupSpec]) -> dict[str, LookupSpec]:
+def name_tables(specs: Sequence[LookupSpec]) -> dict[str, LookupSpec]:
     """Name each table as its spec does, or by its file. Unnamed twins are numbered."""
     named: dict[str, LookupSpec] = {}
     for spec in specs:

@@ -1,7 +1,7 @@
 """A study's tables, read, typed, linked and checked for training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ class Training:
         reserved: The columns that validation asked for, typed, under the names it gave.
         row_names: What an export starts with: the id's columns, packed, or else each row's
             number in its table, from 1, if rows before the last were left out.
+        logs: The event tables as they were read, where the rows are snapshots of them.
     """
 
     layout: Layout
@@ -50,6 +51,7 @@ class Training:
     reserved: pl.DataFrame
     notices: list[Notice]
     row_names: pl.Series | None = None
+    logs: list[pl.DataFrame] = field(default_factory=list)
 
 
 def load_training(

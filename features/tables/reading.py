@@ -95,6 +95,8 @@ def read_raw(
     encoding: str | None = None,
 ) -> Raw:
     """Read a table. `name` serves where there is no file name."""
+    if isinstance(source, Raw):
+        return source
     if not is_path(source):
         frame = to_frame(source)
         limits.require_width(frame.width, name)

@@ -77,6 +77,9 @@ def run(
     events: flags.Events = None,
     drop: flags.Drop = None,
     metric: flags.Metric = None,
+    horizon: flags.Horizon = None,
+    key: flags.Key = None,
+    time_column: flags.TimeColumn = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The new study folder. Default: NAME.covey.")
     ] = None,
@@ -96,7 +99,18 @@ def run(
         from ..folder.starting import load_tables
         from ..study import Study
 
-        study_file = from_flags(file, target, id_column, test, events or [], drop or [], metric)
+        study_file = from_flags(
+            file,
+            target,
+            id_column,
+            test,
+            events or [],
+            drop or [],
+            metric,
+            horizon,
+            key or [],
+            time_column,
+        )
         if dry_run:
             console.loaded(load_tables(study_file.contents)[0])
             return
@@ -155,7 +169,7 @@ def export(
     storage: flags.Storage = None,
     trust: flags.Trust = False,
 ) -> None:
-    """Write predictions for the study's test table."""
+    """Write predictions for the study's test table, or as of its log's end."""
     with _console(jobs) as console:
         table = _open(folder, storage, trust, jobs, console).export(
             out, label=label, members=members, oof=oof, selected=selected, submission=submission
@@ -166,9 +180,15 @@ def export(
 @app.command()
 def predict(
     folder: flags.StudyFolder,
-    table: Annotated[Path, Argument(metavar="TABLE", help="The rows to score.")],
     out: flags.OutFile,
+    table: Annotated[
+        Path | None, Argument(metavar="[TABLE]", help="The rows to score. Snapshots need none.")
+    ] = None,
     events: flags.Events = None,
+    append: flags.Append = False,
+    at: Annotated[
+        str | None, Option(metavar="DATE", help="Score a log's active entities as of this time.")
+    ] = None,
     label: flags.Label = False,
     members: flags.Members = False,
     explain: Annotated[
@@ -181,7 +201,14 @@ def predict(
     """Score new rows."""
     with _console(jobs) as console:
         scored = _open(folder, storage, trust, jobs, console).predict(
-            table, events or [], out=out, label=label, members=members, explain=explain
+            table,
+            events or [],
+            at=at,
+            append=append,
+            out=out,
+            label=label,
+            members=members,
+            explain=explain,
         )
         console.wrote(scored, out)
 
@@ -207,9 +234,12 @@ def transform(
 @app.command()
 def refit(
     folder: flags.StudyFolder,
-    train: Annotated[Path, Option(metavar="FILE", help="The new training table.")],
     out: Annotated[Path, Option(metavar="DIR", help="The new study folder.")],
+    train: Annotated[
+        Path | None, Option(metavar="FILE", help="The new training table. Snapshots need none.")
+    ] = None,
     events: flags.Events = None,
+    append: flags.Append = False,
     test: flags.Test = None,
     jobs: flags.Jobs = None,
     storage: flags.Storage = None,
@@ -218,7 +248,7 @@ def refit(
     """Fit a study's subsets to new data, with no search."""
     with _console(jobs) as console:
         study = _open(folder, storage, trust, jobs, console)
-        console.conclude(study.refit(train, out, events=events or [], test=test))
+        console.conclude(study.refit(train, out, events=events or [], append=append, test=test))
 
 
 @app.command()
@@ -267,6 +297,9 @@ def features(
     id_column: flags.Id = None,
     events: flags.Events = None,
     drop: flags.Drop = None,
+    horizon: flags.Horizon = None,
+    key: flags.Key = None,
+    time_column: flags.TimeColumn = None,
     jobs: flags.Jobs = None,
     storage: Annotated[str | None, Option(hidden=True)] = None,
 ) -> None:
@@ -275,7 +308,18 @@ def features(
         from ..config.overrides import from_flags
         from ..study import Study
 
-        study_file = from_flags(file, target, id_column, None, events or [], drop or [], None)
+        study_file = from_flags(
+            file,
+            target,
+            id_column,
+            None,
+            events or [],
+            drop or [],
+            None,
+            horizon,
+            key or [],
+            time_column,
+        )
         console.wrote(Study.features(study_file, out, jobs=jobs, listener=console), out)
 
 

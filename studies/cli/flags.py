@@ -7,16 +7,31 @@ from typer import Argument, Option
 
 StudyFolder = Annotated[Path, Argument(metavar="DIR", help="A study folder.")]
 Source = Annotated[
-    Path, Argument(metavar="FILE", help="A study file (.toml), or a training table with --target.")
+    Path,
+    Argument(metavar="FILE", help="A study file (.toml), or a table or event log with --target."),
 ]
 OutFile = Annotated[Path, Option(metavar="FILE", help="A .csv, .parquet or .xlsx file to write.")]
-Target = Annotated[str | None, Option(metavar="COL", help="The column to predict.")]
+Target = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column to predict or, for a log, any(LOG), count(LOG), ..."),
+]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")]
 Test = Annotated[Path | None, Option(metavar="FILE", help="The table that `export` predicts.")]
 Events = Annotated[
     list[Path] | None, Option(metavar="FILE", help="An event table. Repeat it for each, in order.")
 ]
 Drop = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
+Horizon = Annotated[
+    str | None, Option(metavar="90d", help="How far past its cutoff a row's label looks.")
+]
+Key = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="FILE is an event log, and this column names its entities."),
+]
+TimeColumn = Annotated[
+    str | None, Option(metavar="COL", help="The column of FILE that holds its rows' times.")
+]
+Append = Annotated[bool, Option("--append", help="Add the --events to those that are kept.")]
 Metric = Annotated[
     str | None,
     Option(metavar="NAME", help="auc, average_precision, logloss, accuracy, f1, rmse, rmsle, ..."),

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ...features.errors import InputError
+from ...features.snapshots.spec import is_question
+from ...features.tables.keys import key_of
 from ...features.tables.linking import table_name
-from ...features.tables.reading import parquet_parts
+from ...features.tables.reading import is_path, parquet_parts
 from ...searchers.runtime.budget import parse_duration
 from .study_file import Place, StudyFile
 
@@ -19,6 +22,9 @@ def from_flags(
     events: Sequence[Path],
     drop: Sequence[str],
     metric: str | None,
+    horizon: str | None = None,
+    key: Sequence[str] = (),
+    time_column: str | None = None,
 ) -> StudyFile:
     """Read a study file or make one for a table. Each flag that is given replaces its key."""
     if path.is_dir() and (target is None or not parquet_parts(path)):
@@ -30,12 +36,38 @@ def from_flags(
         file = StudyFile.read(path)
     elif target is None:
         raise InputError(f"Say which column of {path.name} to predict, with --target.")
+    elif key or (horizon and is_question(target)):
+        tables = [{"path": absolute(table)} for table in (path, *events)]
+        file, events = StudyFile({"events": tables, "snapshots": {}}), ()
     else:
         file = StudyFile({"data": {"train": absolute(path)}})
+    if "snapshots" in file.document:
+        file = _with_entities(
+            file.override("snapshots", target=target, horizon=horizon), key, time_column
+        )
+        target = None
+    elif key:
+        raise InputError(
+            f"--key is for snapshots, and {path.name} has none. Add [snapshots] to it."
+        )
+    else:
+        file = file.override("validation", horizon=horizon, time=time_column)
     file = file.override(
         "data", target=target, id=id_column, test=test and absolute(test), drop=list(drop) or None
     )
     return with_events(file, events).override("validation", metric=metric)
+
+
+def _with_entities(file: StudyFile, key: Sequence[str], time: str | None) -> StudyFile:
+    """Set the key and the time column of the first event table."""
+    if file.path is None and "horizon" not in file.document["snapshots"]:
+        raise InputError("Say how far ahead to predict, like --horizon 90d.")
+    given = {"key": key and key_of(key), "time": time}
+    tables = file.document.get("events")
+    if not any(given.values()) or not tables or not isinstance(tables, list):
+        return file
+    first = tables[0] | {name: value for name, value in given.items() if value}
+    return replace(file, document={**file.document, "events": [first, *tables[1:]]})
 
 
 def overridden(
@@ -49,12 +81,12 @@ def overridden(
     return file.override("search", time=time, evaluations=evaluations, seed=seed)
 
 
-def with_events(file: StudyFile, paths: Sequence[Place]) -> StudyFile:
+def with_events(file: StudyFile, paths: Sequence[Any]) -> StudyFile:
     """Tables that stand in for the file's own keep their keys, and their names in features."""
     if not paths:
         return file
     own = file.contents.events
-    tables = [{"path": absolute(path)} for path in paths]
+    tables = [{"path": absolute(path) if is_path(path) else path} for path in paths]
     if len(own) == len(paths):
         tables = [
             {"name": table_name(spec.path, ""), **written, **table}

@@ -7,13 +7,21 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import Field, PositiveInt, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from ...features._utils.options import Options
 from ...features.errors import InputError
 from ...features.settings import FeatureSettings
+from ...features.snapshots.spec import CUTOFF, SnapshotSpec
 from ...features.tables.specs import DataSpec, EventSpec, LookupSpec
 from ...searchers.metrics.catalog import named_metric
 from ...searchers.runtime.budget import parse_duration
@@ -24,18 +32,27 @@ Document: TypeAlias = dict[str, Any]
 Place: TypeAlias = str | os.PathLike[str]
 
 
+def _path_or_frame(table: Any) -> Any:
+    if not isinstance(table, str | os.PathLike) and not hasattr(table, "columns"):
+        raise ValueError("input should be a path")
+    return os.fspath(table) if isinstance(table, os.PathLike) else table
+
+
+#: A table's path or, from Python, a frame.
+Source: TypeAlias = Annotated[Any, AfterValidator(_path_or_frame)]
+
+
 class DataTable(DataSpec):
-    train: str
-    test: str | None = None
-    target: str
+    train: Source = None
+    test: Source = None
 
 
 class EventTable(EventSpec):
-    path: str
+    path: Source
 
 
 class LookupTable(LookupSpec):
-    path: str
+    path: Source
 
 
 class SearchTable(SearchSettings):
@@ -52,7 +69,8 @@ class SearchTable(SearchSettings):
 class Contents(Options):
     """A study file's tables, checked, with plug-ins in place of their names."""
 
-    data: DataTable
+    data: DataTable = Field(default_factory=DataTable)
+    snapshots: SnapshotSpec | None = None
     events: list[EventTable] = Field(default_factory=list)
     lookups: list[LookupTable] = Field(default_factory=list)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
@@ -60,18 +78,45 @@ class Contents(Options):
     search: SearchTable = Field(default_factory=SearchTable)
     ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
 
+    @model_validator(mode="after")
+    def _require_one_source_of_rows(self) -> Self:
+        if self.snapshots is None:
+            for key in ("train", "target"):
+                if getattr(self.data, key) is None:
+                    raise ValueError(f"data.{key} is missing. Add it")
+            return self
+        if not self.events:
+            raise ValueError("[snapshots] are cut from an event table. Add one under [[events]]")
+        clashes = [f"data.{key}" for key in self.data.model_fields_set - {"task", "keep", "drop"}]
+        clashes += [
+            f"validation.{k}" for k in {"time", "horizon"} & self.validation.model_fields_set
+        ]
+        if clashes:
+            raise ValueError(
+                f"[snapshots] takes the place of {min(clashes)}. Remove one of the two"
+            )
+        return self
+
     def settings(self) -> Settings:
+        validation, features = self.validation, self.features
+        if self.snapshots is not None:
+            forward = {"time": CUTOFF, "horizon": self.snapshots.horizon}
+            validation = validation.model_copy(update=forward)
+        if validation.horizon is not None and features.events.horizon is None:
+            events = features.events.model_copy(update={"horizon": validation.horizon})
+            features = features.model_copy(update={"events": events})
         search = {name: getattr(self.search, name) for name in SearchSettings.model_fields}
         return Settings(
-            features=self.features,
-            validation=self.validation,
+            features=features,
+            validation=validation,
             search=SearchSettings(**search),
             ensemble=self.ensemble,
         )
 
     def tables(self) -> list[str]:
         """The paths of the tables that the study learns from."""
-        return [self.data.train, *(table.path for table in (*self.events, *self.lookups))]
+        tables = [self.data.train, *(table.path for table in (*self.events, *self.lookups))]
+        return [table for table in tables if isinstance(table, str)]
 
 
 @dataclass(frozen=True)
@@ -152,7 +197,11 @@ def _path_places(document: Document) -> Iterator[tuple[Document, str]]:
     for name, tables in document.items():
         for table in tables if isinstance(tables, list) else [tables]:
             if name in places and isinstance(table, dict):
-                yield from ((table, key) for key in places[name] if isinstance(table.get(key), str))
+                yield from (
+                    (table, key)
+                    for key in places[name]
+                    if isinstance(table.get(key), str | os.PathLike)
+                )
                 yield from _path_places(table)
 
 
@@ -161,7 +210,7 @@ def _explain(error: ValidationError) -> str:
     mistake = error.errors()[0]
     # Pydantic adds the name of each type that a value failed to be.
     steps = [str(step + 1 if isinstance(step, int) else step) for step in mistake["loc"]]
-    types = ("str", "int", "constrained-int", "KeySpec")
+    types = ("str", "int", "float", "constrained-int", "KeySpec")
     place = ".".join(step for step in steps if step not in types and "[" not in step)
     cause = mistake["msg"].removeprefix("Value error, ").rstrip(".")
     if mistake["type"] == "missing":

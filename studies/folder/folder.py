@@ -30,10 +30,11 @@ MANIFEST, STUDY_FILE, LOCK = "manifest.json", "study.toml", ".lock"
 LAYOUT, EXCERPTS, PROBLEM = "layout.npz", "excerpts.npz", "problem.npz"
 HISTORY, MODEL, REPORT_DATA = "history.npz", "model.npz", "dossier.npz"
 DATABASE, CHECKPOINTS, REPORT = "optuna.db", "checkpoints", "report.html"
+TABLES = "kept-tables"
 #: Everything that a study writes.
 FILES = (
     *(MANIFEST, STUDY_FILE, LAYOUT, HISTORY, EXCERPTS, PROBLEM),
-    *(MODEL, REPORT_DATA, DATABASE, CHECKPOINTS, REPORT, LOCK),
+    *(MODEL, REPORT_DATA, DATABASE, CHECKPOINTS, TABLES, REPORT, LOCK),
 )
 
 #: Seconds that a run waits for the lock, which `status` holds for an instant to test it.
@@ -60,6 +61,8 @@ class Manifest(BaseModel):
         digests: The SHA-256 of each table that was trained on.
         storage: The URL of the search's record, less its password; None for `optuna.db`.
         from_estimator: The study was fitted in Python, and has no tables to go back to.
+        lags: By event table, how long after its last event a new row's cutoff may come.
+        appended: Events were added to the kept ones.
     """
 
     format: int = FORMAT
@@ -71,6 +74,8 @@ class Manifest(BaseModel):
     budget: Allowance
     status: Status
     from_estimator: bool = False
+    lags: dict[str, float] = {}
+    appended: bool = False
 
 
 class Folder:
@@ -279,7 +284,8 @@ class Folder:
 
     def discard(self) -> None:
         """Remove the study's own files, and the folder if it holds no others."""
-        shutil.rmtree(self.path / CHECKPOINTS, ignore_errors=True)
+        for name in (CHECKPOINTS, TABLES):
+            shutil.rmtree(self.path / name, ignore_errors=True)
         for name in FILES:
             (self.path / name).unlink(missing_ok=True)
         if not any(self.path.iterdir()) and not self.path.samefile(Path.cwd()):

@@ -5,12 +5,17 @@ import tomllib
 import uuid
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
 from ...features.errors import InputError
+from ...features.snapshots.cutting import load_snapshots
+from ...features.snapshots.scoring import allowed_lags
 from ...features.tables.layout import Layout, NewRows
+from ...features.tables.linking import name_tables
 from ...features.tables.loading import Training, load_training
 from ...features.tables.reading import parquet_parts
 from ...searchers.model.model import Model
@@ -18,28 +23,33 @@ from ..config import plugins
 from ..config.overrides import absolute, with_events
 from ..config.study_file import Contents, Document, Place, StudyFile, read_document, with_paths
 from .changes import binding_settings, digest
-from .folder import MANIFEST, STORAGE_VARIABLE, Allowance, Folder, Manifest
+from .folder import MANIFEST, STORAGE_VARIABLE, TABLES, Allowance, Folder, Manifest
+from .kept import keep, keep_events, without_frames
 from .status import Status
 from .urls import anchored, without_password
 
 
 def load_tables(contents: Contents) -> tuple[Training, NewRows | None]:
     """Read the training tables, and the test table in the same way."""
+    validation, tables = contents.settings().validation, (contents.events, contents.lookups)
+    if contents.snapshots is not None:
+        return load_snapshots(
+            contents.snapshots, contents.data, *tables, validation.columns()
+        ), None
     training = load_training(
-        contents.data,
-        contents.events,
-        contents.lookups,
-        reserved=contents.validation.columns(),
-        clock=contents.validation.time,
+        contents.data, *tables, reserved=validation.columns(), clock=validation.time
     )
     test = contents.data.test
     return training, None if test is None else training.layout.load(test)
 
 
-def new_manifest(folder: Folder, file: StudyFile, layout: Layout) -> Manifest:
+def new_manifest(folder: Folder, file: StudyFile, training: Training) -> Manifest:
     """Describe a study that is about to begin. The folder's `storage` is the study's."""
     storage = without_password(folder.storage) if folder.storage else None
-    document = with_paths(_with_inferences(file.document, layout), folder.relative)
+    document = without_frames(folder, file.document)[0]
+    names = list(name_tables([*file.contents.events, *file.contents.lookups]))
+    document = _with_inferences(document, training.layout, names)
+    document = with_paths(document, folder.relative)
     if storage:
         document.setdefault("search", {})["storage"] = storage
     sources = [file.path] if file.path else []
@@ -55,7 +65,17 @@ def new_manifest(folder: Folder, file: StudyFile, layout: Layout) -> Manifest:
         budget=Allowance(evaluations=search.evaluations, seconds=search.time),
         # Folders of one name may share a database.
         status=Status(name=f"{origin.name}-{uuid.uuid4().hex[:8]}"),
+        lags=allowed_lags(training.data.events, file.contents.settings().validation.horizon),
     )
+
+
+def keep_tables(folder: Folder, file: StudyFile, training: Training) -> None:
+    """Store the frames that a new study was given, and the logs that its snapshots come from."""
+    for name, frame in without_frames(folder, file.document)[1].items():
+        if not (training.logs and name.startswith("events")):
+            keep(folder, name, frame)
+    keep_events(folder, training.logs)
+    training.logs.clear()  # The bank needs the memory.
 
 
 def stored_document(folder: Folder) -> Document:
@@ -64,7 +84,13 @@ def stored_document(folder: Folder) -> Document:
         document = tomllib.loads(folder.manifest().study)
     except tomllib.TOMLDecodeError as error:
         raise folder.damaged(MANIFEST) from error
-    return with_paths(document, folder.locate)
+    return with_paths(document, partial(_locate, folder))
+
+
+def _locate(folder: Folder, relative: Path) -> Path:
+    """A copy of a folder has kept tables of its own."""
+    is_kept = relative.parent == Path(TABLES)
+    return folder.path.resolve() / relative if is_kept else folder.locate(relative)
 
 
 def stored_file(folder: Folder) -> StudyFile:
@@ -94,7 +120,7 @@ def first_storage(file: StudyFile, given: str | None) -> str | None:
 
 
 def refitted(
-    folder: Folder, model: Model, train: Place, events: Sequence[Place], test: Place | None
+    folder: Folder, model: Model, train: Place | None, events: Sequence[Any], test: Place | None
 ) -> StudyFile:
     """A study's file with new tables, and with its task and positive label kept."""
     file = stored_file(folder).without("search", "storage")
@@ -104,6 +130,15 @@ def refitted(
             f"{folder.path} has {wanted} event tables, and got {len(events)}. "
             "Pass one for each, in order, or none to keep the old ones."
         )
+    if file.contents.snapshots is not None:
+        if train is not None or test is not None:
+            raise InputError(
+                f"{folder.path} cuts its own snapshots, so it takes no --train or --test. "
+                "Give it new events with --events."
+            )
+        return with_events(file, events)
+    if train is None:
+        raise InputError("Give the new training table, with --train.")
     if data.test and not Path(data.test).exists():
         file = file.without("data", "test")
     if model.task == "binary" and data.positive is None:
@@ -114,14 +149,20 @@ def refitted(
     return with_events(file, events)
 
 
-def _with_inferences(document: Document, layout: Layout) -> Document:
-    """Write down the keys, times and cutoffs that were inferred."""
+def _with_inferences(document: Document, layout: Layout, names: list[str]) -> Document:
+    """Write down the keys, times and cutoffs that were inferred, and the `names` of frames."""
     document = deepcopy(document)
     for table, link in zip(document.get("events", []), layout.events, strict=True):
+        if TABLES in Path(table["path"]).parts:
+            table["name"] = link.name
         if "key" not in table:
             same = link.key == link.parent_key
             table["key"] = link.key if same else {"parent": link.parent_key, "child": link.key}
             table.update({"time": link.time} if link.time else {})
         if link.cutoff and link.parent is None:
             table.setdefault("cutoff", link.cutoff)
+    lookups = document.get("lookups", [])
+    for table, name in zip(lookups, names[len(layout.events) :], strict=True):
+        if TABLES in Path(table["path"]).parts:
+            table["name"] = name
     return document

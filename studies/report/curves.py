@@ -41,6 +41,13 @@ def roc(hit: Mask, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return false / false[-1], true / true[-1]
 
 
+def gains(hit: Mask, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The share of all rows, and of the hits, at or above every threshold, from (0, 0)."""
+    ranks = np.unique(-scores, return_inverse=True)[1]
+    rows, hits = (np.cumsum(np.bincount(ranks + 1, mass)) for mass in (weights, weights * hit))
+    return rows / rows[-1], hits / hits[-1]
+
+
 def calibration(hit: Mask, probabilities: Floats, weights: Floats) -> Calibration:
     """The interval is Wilson's, for the number of equal rows that the weights are worth."""
     bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], probabilities)

@@ -74,6 +74,7 @@ class ReportData:
         traces: Of a sample of the `results`.
         roles: How many columns have each role.
         columns: The table, name, role and reason of some, those that are no feature first.
+        times: As in `Excerpts`.
     """
 
     target: str | None
@@ -84,6 +85,7 @@ class ReportData:
     columns: list[tuple[str, ...]]
     worst: Listed
     test: TestFindings | None
+    times: pl.Series | None = None
 
 
 def gather(
@@ -103,6 +105,7 @@ def gather(
         columns=[tuple(note) for note in notes[:LISTED_COLUMNS]],
         worst=_worst(model, excerpts),
         test=None if excerpts.test is None else _findings(model, excerpts.test, jobs),
+        times=excerpts.times,
     )
 
 

@@ -38,23 +38,28 @@ class TestExcerpts:
 
 @dataclass(frozen=True)
 class Excerpts:
-    """The id and a few shortened cells of each training row, as any may turn out the worst."""
+    """The id and a few shortened cells of each training row, as any may turn out the worst.
+
+    `times` are the distinct values of the column that orders validation, ascending.
+    """
 
     ids: pl.Series | None
     cells: pl.DataFrame
     test: TestExcerpts | None
+    times: pl.Series | None = None
 
 
 def take_excerpts(training: Training, test: NewRows | None, bank: Bank, jobs: int) -> Excerpts:
     """`test` is loaded without events: its rows find theirs in the training logs."""
-    cells = _quote(training.data)
+    cells, clock = _quote(training.data), training.layout.clock
+    times = training.data[clock].unique().sort() if clock and clock in training.data.kinds else None
     if test is None or not test.data.rows:
-        return Excerpts(training.row_names, cells, None)
+        return Excerpts(training.row_names, cells, None, times)
     rows = some_of(test.data.rows, min(TEST_ROWS, 1 + TEST_CELLS // len(bank.features)))
     data = _take(test.data, rows, training.data.events)
     ids, (matrix, sources) = ids_of(test.ids, rows), bank.before_invention(data, jobs)
     sample = TestExcerpts(test.data.rows, ids, _quote(data), matrix, test.notices, sources)
-    return Excerpts(training.row_names, cells, sample)
+    return Excerpts(training.row_names, cells, sample, times)
 
 
 def ids_of(ids: pl.Series | None, rows: Ints) -> pl.Series:

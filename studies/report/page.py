@@ -17,6 +17,7 @@ from .held_out import class_errors, number_errors
 from .influence import influence
 from .overview import overview
 from .search import search
+from .targeting import gains_of, periods_of
 
 
 def render_report(model: Model, report_data: ReportData, title: str) -> str:
@@ -29,6 +30,8 @@ def render_report(model: Model, report_data: ReportData, title: str) -> str:
         report_data=report_data,
         overview=overview(model),
         errors=number_errors(model) if model.task == "regression" else class_errors(model),
+        gains=gains_of(model),
+        periods=periods_of(model, report_data.times),
         influence=influence(model),
         search=search(report_data),
         activities=activities(model),
