@@ -19,7 +19,7 @@ FEWEST_CASES, LEAST_SHARE = 10, 0.0005
 
 def contributions(raw: Raw, table: EventSpec, question: Question, where: dict[str, Any]) -> Floats:
     """1 or its amount for an event that counts; 0 for any other, and for a blank amount."""
-    values = np.ones(raw.frame.height)
+    values: Floats = np.ones(raw.frame.height)
     if question.column is not None:
         values = _amounts(raw, table, raw.names.require(question.column))
     for name, wanted in where.items():

@@ -95,4 +95,5 @@ class Population:
         """Sum, for each entity, the `values` of the first table's events in a window."""
         stream = self.streams[0]
         window = stream.between(start, stop)
-        return np.bincount(stream.entities[window], values[stream.places[window]], self.keys.height)
+        entities, amounts = stream.entities[window], values[stream.places[window]]
+        return np.asarray(np.bincount(entities, amounts, self.keys.height), np.float64)

@@ -11,6 +11,8 @@ from study_commands import covey, exported, status
 from covey.studies.demo_data import generate_auctions
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+#: Those that cut their own rows are run with the other snapshots.
+WITH_TABLES = sorted(f for f in EXAMPLES.glob("*.toml") if "[snapshots]" not in f.read_text())
 ROWS, TRAINING = 150, 110
 WORDS = ["phone", "city", "music", "river", "market", "school", "garden", "movie", "winter"]
 
@@ -105,7 +107,7 @@ def house_prices(random, truth):
     return split(columns, "SalePrice")
 
 
-@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.toml")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("example", WITH_TABLES, ids=lambda file: file.stem)
 def test_an_example_runs_and_finds_the_planted_signal(example, tmp_path):
     random, folder = np.random.default_rng(0), tmp_path / "study"
     truth = random.integers(2, size=ROWS)

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tomllib
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from study_commands import covey, refusal
 
 from covey.features import InputError
 from covey.studies import Study
-from covey.studies.config.study_file import StudyFile
 from covey.studies.report.targeting import gains_of
 
 ROOT = Path(__file__).parents[2]
@@ -206,8 +204,16 @@ def test_the_report_gives_each_period_and_the_gains(trained):
     assert f"The top 10% by score holds {top:.0%}" in page
 
 
-def test_the_manual_and_the_example_hold_valid_study_files():
+def test_the_example_cuts_a_log_with_the_real_columns(tmp_path):
+    log = orders(days=300).rename({"customer": "CustomerID", "ordered_at": "InvoiceDate"})
+    log.with_row_index("InvoiceNo").write_csv(tmp_path / "retail_log.csv")
+    example = shutil.copy(ROOT / "examples" / "repeat_buyers.toml", tmp_path)
+    assert "over the next 90d" in covey("run", example, "--dry-run").stdout
+
+
+def test_the_manual_writes_a_log_that_its_study_file_cuts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "snapshots.md").read_text()
-    written = [re.findall(r"```toml\n(.*?)```", page, re.S)[0]]
-    for text in [*written, (ROOT / "examples" / "repeat_buyers.toml").read_text()]:
-        assert StudyFile(tomllib.loads(text)).contents.settings().validation.time == "cutoff"
+    exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], {})
+    Path("study.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0])
+    assert "sum(orders.amount)" in covey("run", "study.toml", "--dry-run").stdout

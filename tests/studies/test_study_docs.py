@@ -9,6 +9,7 @@ import pytest
 from study_commands import covey, status
 from typer.main import get_command
 
+from covey.features.snapshots.spec import SnapshotSpec
 from covey.studies.cli.commands import app
 from covey.studies.config.study_file import Contents, EventTable, StudyFile
 
@@ -23,13 +24,15 @@ def test_the_study_file_page_is_valid_and_names_every_key():
     (example,) = re.findall(r"```toml\n(.*?)```", page("study-file"), re.S)
     contents = StudyFile(tomllib.loads(example)).contents
     assert contents.search.time == 60
-    tables = [type(table) for _, table in contents if not isinstance(table, list)]
-    keys = {key for table in (Contents, EventTable, *tables) for key in table.model_fields}
+    tables = [type(table) for _, table in contents if not isinstance(table, list | None)]
+    keys = {
+        key for table in (Contents, EventTable, SnapshotSpec, *tables) for key in table.model_fields
+    }
     named = set(re.findall(r"[`\[.](\w+)[`\]]", page("study-file")))
     assert keys <= named
 
 
-@pytest.mark.parametrize("name", ["commands", "resuming"])
+@pytest.mark.parametrize("name", ["commands", "resuming", "snapshots"])
 def test_documented_commands_parse(name):
     blocks = "".join(re.findall(r"```sh\n(.*?)```", page(name), re.S))
     lines = re.findall(r"^covey (.*)", blocks, re.M)

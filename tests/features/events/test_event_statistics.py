@@ -72,8 +72,8 @@ def extent(own, moment):
         "recency": recency,
         "age": age,
         "span": times.max() - times.min(),
-        "rate": over(len(times), age),
-        "repeat_rate": over(times.nunique() - 1, age),
+        "rate": over(len(times), age / 86_400),
+        "repeat_rate": over(times.nunique() - 1, age / 86_400),
         "idle_share": over(recency, age),
         "overdue": recency / times.drop_duplicates().diff().mean(),
         "moments": times.nunique(),
@@ -126,14 +126,16 @@ def number(own, column, moment, log):
         "recent_mean": values.tail(3).mean(),
         "decayed_mean": over((values * weights).sum(), weights.sum()),
         "decayed_sum": (values * weights).sum(min_count=1),
-        "sum_rate": over(own[column].sum(min_count=1), moment - own.time.min()),
+        "sum_rate": over(own[column].sum(min_count=1), (moment - own.time.min()) / 86_400),
         "change": at(values, -1) - at(values, 0),
         "last_change": at(changes, -1),
         "last_excess": at(values, -1) - own[column].mean(),
         "mean_step": changes.abs().mean(),
         "rise_share": (changes > 0).mean(),
         "max_position": values.argmax() / len(changes) if len(changes) else np.nan,
-        "trend": np.polyfit(known.time, values, 1)[0] if known.time.nunique() > 1 else np.nan,
+        "trend": np.polyfit(known.time / 86_400, values, 1)[0]
+        if known.time.nunique() > 1
+        else np.nan,
     }
     found = of(f"{log}.{column}", found)
     for name, window in WINDOWS.items():
