@@ -94,7 +94,7 @@ class Boosting(Learner):
         if "rounds" not in params:
             params = self.validate(sample, params, seed).params
         # More rows bear more boosting; spare effort goes into smaller steps over that distance.
-        distance = 1.25 * params["rounds"] * params["eta"]
+        distance = 1.45 * params["rounds"] * params["eta"]
         finest = min(0.15, 0.015 * sample.company**0.5)
         least, most = (min(MOST_ROUNDS, max(1, int(distance / eta))) for eta in (0.5, finest))
         rounds = afford(sample.effort, _round_cost(sample, params), least, most)

@@ -5,10 +5,11 @@ import numpy as np
 from ....features._utils.arrays import Floats, some_of
 from ....features.target import Target
 from ...metrics.links import from_margin, to_margin
-from ...metrics.losses import curvatures
+from ...metrics.losses import curvatures, fitting_loss
 
-#: The prior spread of the weights around equal shares. Few rows cannot tell models apart.
-SPREAD = 0.1
+#: Few rows cannot settle the weights, so they are drawn towards a prior with this spread. In it, a
+#: model's weight falls by a factor of e for each such share by which its loss passes the least.
+SPREAD, TOLERANCE = 0.15, 0.03
 #: The prior spread of their sum around 1. For classes it sets how confident the blend is.
 SUM_SPREAD = 0.05
 #: A model of less weight is not worth fitting and running.
@@ -26,7 +27,10 @@ def blend_weights(outputs: Floats, target: Target) -> Floats:
     rows, count = some_of(len(target), MOST_CELLS // target.width), len(outputs)
     target, is_number = target.take(rows), target.task == "regression"
     margins = np.array([to_margin(target.task, one[rows]) for one in outputs])
-    truth, weights = target.matrix(), np.full(count, 1 / count)
+    losses = np.array([fitting_loss(target, one) for one in outputs[:, rows]])
+    merits = np.exp((losses.min() - losses) / (TOLERANCE * losses.min() or 1))
+    truth, prior = target.matrix(), merits / merits.sum()
+    weights = prior
     wanted: Floats
     curvature: Floats
     design: Floats
@@ -48,8 +52,7 @@ def blend_weights(outputs: Floats, target: Target) -> Floats:
         system = (design * np.sqrt(curvature)).reshape(count, -1).T
         tight = 100 * (np.linalg.norm(system) + 100) if is_number else 1 / SUM_SPREAD
         system = np.vstack([system, np.eye(count) / SPREAD, np.full(count, tight)])
-        prior = np.full(count, 1 / count / SPREAD)
-        weights = nnls(system, np.r_[(wanted * np.sqrt(curvature)).ravel(), prior, tight])[0]
+        weights = nnls(system, np.r_[(wanted * np.sqrt(curvature)).ravel(), prior / SPREAD, tight])[0]
     kept = np.where(weights >= min(LEAST_WEIGHT, weights.max()), weights, 0)
     total = 1.0 if is_number else weights.sum()
-    return np.asarray(kept * total / kept.sum()) if kept.any() else np.full(count, 1 / count)
+    return np.asarray(kept * total / kept.sum()) if kept.any() else prior
