@@ -20,8 +20,9 @@ from .kernel_ridge import (
 #: The share of the effort that goes into the hyperparameters, and their steps of gradient ascent.
 TUNING, STEPS = 0.45, 30
 MOST_EXACT = 8000
-#: The prior spread of the lengths' logarithms around their start.
-LENGTH_SPREAD = 1.2
+#: The prior spread of the lengths' logarithms around their start, with up to so many columns. More
+#: lengths would fit noise, and so would those of classes, whose labels tell less.
+LENGTH_SPREAD, FEW_COLUMNS = 1.2, 16
 
 
 class Hyperparameters(NamedTuple):
@@ -38,7 +39,7 @@ class GaussianProcess(KernelRidge):
 
     name, row_cost = "gaussian_process", 6e-6
     too_slow_for_subsets = True
-    base_models = (BaseSpec({}, 0.24, 40, 0.5),)
+    base_models = (BaseSpec({}, 0.2, 100, 0.5),)
 
     def suggest(self, trial: Chooser) -> Params:
         return {}
@@ -79,6 +80,8 @@ def _tune(
 
     emphasis = np.ones(scaled.shape[1]) if sample.emphasis is None else sample.emphasis
     prior = np.r_[0.5 * np.log(0.5 * emphasis / emphasis.sum()), 1.0, -2.0, -0.5]
+    spread = LENGTH_SPREAD * min(1, FEW_COLUMNS / len(emphasis)) ** 0.75
+    spread *= 1 if sample.target.task == "regression" else 0.5
     sizes = np.arange(64, 1500, 16)
     size = sizes[STEPS * 1.8 * _solving_cost(sizes) <= TUNING * sample.effort].max(initial=64)
     weights = sample.target.weights
@@ -90,7 +93,7 @@ def _tune(
         slope = _slope(scaled[rows] * found.stretch, wanted[rows], found)
         slope -= (
             (at - prior)
-            / np.r_[np.full(len(at) - 3, LENGTH_SPREAD), 2, 2, 4] ** 2
+            / np.r_[np.full(len(at) - 3, spread), 2, 2, 4] ** 2
             * len(rows)
             / len(usable)
         )

@@ -51,7 +51,12 @@ class StackBuilder:
             for one, spec in specs
             if rows * one.row_cost <= TOO_DEAR * max(unit * spec.share, 0.01)
         ]
-        self.trials = [self.run(one, spec, unit * spec.share) for one, spec in cheap or specs[:1]]
+        waiting = sum(spec.share for _, spec in cheap or specs[:1])
+        for learner, spec in cheap or specs[:1]:
+            # What a model leaves of its share goes to the later ones.
+            own = max(effort - self.spent, 0) * spec.share / waiting
+            self.trials.append(self.run(learner, spec, max(own, 0.5 * unit * spec.share)))
+            waiting -= spec.share
 
     def widen(self, sample: Sample, importance: Floats) -> None:
         """Go on with more columns, which come after the others."""

@@ -52,7 +52,9 @@ def blend_weights(outputs: Floats, target: Target) -> Floats:
         system = (design * np.sqrt(curvature)).reshape(count, -1).T
         tight = 100 * (np.linalg.norm(system) + 100) if is_number else 1 / SUM_SPREAD
         system = np.vstack([system, np.eye(count) / SPREAD, np.full(count, tight)])
-        weights = nnls(system, np.r_[(wanted * np.sqrt(curvature)).ravel(), prior / SPREAD, tight])[0]
+        weights = nnls(system, np.r_[(wanted * np.sqrt(curvature)).ravel(), prior / SPREAD, tight])[
+            0
+        ]
     kept = np.where(weights >= min(LEAST_WEIGHT, weights.max()), weights, 0)
     total = 1.0 if is_number else weights.sum()
     return np.asarray(kept * total / kept.sum()) if kept.any() else prior
