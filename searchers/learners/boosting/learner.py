@@ -13,9 +13,11 @@ from ..base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validatio
 from ..binning import apply_edges, fit_edges
 from . import kernels
 from .booster import BoostedTrees, Booster, lay_out
+from .mixing import Mixing, draw_mixing, with_mixes
 
 #: `leaf` is the fewest rows in a leaf, and `l2` the rows' worth by which its value is shrunk.
 #: `tries` is the slots that a split tries, and `refine` tries 32 more cuts of the best one.
+#: `mixes` adds so many random sums of columns.
 DEFAULTS: Params = dict(leaves=16, leaf=5.0, l2=10.0, tries=32, refine=False, subsample=0.6)  # noqa: C408
 MOST_ROUNDS = 8000
 
@@ -33,6 +35,7 @@ class BoosterState:
     floor: float | None
     edges: Floats
     trees: BoostedTrees | None
+    mixing: Mixing | None = None
 
     def finish(self, added: Floats, summary: Floats | None) -> Floats:
         base = self.start if summary is None else summary
@@ -50,6 +53,7 @@ class Boosting(Learner):
         BaseSpec({"leaves": 64, "leaf": 2.0, "l2": 5.0}, 0.2, 100, 0.5),
         BaseSpec({"leaves": 16, "tries": 8}, 0.14, 300, 0.3),
         BaseSpec({"leaves": 8, "tries": 64, "refine": True}, 0.12, 100, 0.5),
+        BaseSpec({"leaves": 24, "mixes": 48}, 0.14, 80, 0.5),
         BaseSpec({"leaves": 3, "l2": 30.0, "tries": 16}, 0.08, 200, 0.3),
     )
 
@@ -66,7 +70,7 @@ class Boosting(Learner):
     def validate(self, sample: Sample, params: Params, seed: int) -> Validation:
         if not (splits := sample.splits()):
             return super().validate(sample, {"eta": 0.1, **params, "rounds": 10}, seed)
-        setup, cost = _Setup(sample, seed), len(splits) * _round_cost(sample, params)
+        setup, cost = _Setup(sample, params, seed), len(splits) * _round_cost(sample, params)
         most = afford(sample.effort - _setup_cost(sample), cost, 10, MOST_ROUNDS)
         # Small trees need more rounds, and a correction to the summary needs few.
         distance = (
@@ -98,24 +102,30 @@ class Boosting(Learner):
         finest = min(0.15, 0.015 * sample.company**0.5)
         least, most = (min(MOST_ROUNDS, max(1, int(distance / eta))) for eta in (0.5, finest))
         rounds = afford(sample.effort, _round_cost(sample, params), least, most)
-        setup = _Setup(sample, seed)
+        setup = _Setup(sample, params, seed)
         booster = setup.booster({**params, "eta": min(0.5, distance / rounds)}, slice(None), seed)
         booster.boost(rounds)
         return setup.state(booster.trees())
 
     def predict(self, state: BoosterState, inputs: Inputs) -> Floats:
         assert state.trees is not None
-        added = state.trees.predict(apply_edges(inputs.joined(), state.edges))
+        added = state.trees.predict(
+            apply_edges(with_mixes(inputs.joined(), state.mixing), state.edges)
+        )
         return state.finish(added, inputs.summary)
 
 
 class _Setup:
     """What the boosters of one sample share. They work in single precision, on scaled numbers."""
 
-    def __init__(self, sample: Sample, seed: int) -> None:
-        target, matrix, prior = sample.target, sample.inputs.joined(), sample.prior()
+    def __init__(self, sample: Sample, params: Params, seed: int) -> None:
+        mixes, emphasis = params.get("mixes", 0), sample.emphasis
+        self.mixing = draw_mixing(sample, mixes, seed) if mixes else None
+        emphasis = None if emphasis is None else np.r_[emphasis, np.full(mixes, 0.5)]
+        target, prior = sample.target, sample.prior()
+        matrix = with_mixes(sample.inputs.joined(), self.mixing)
         self.task, self.edges, (kind, self.shape) = target.task, fit_edges(matrix), target.loss
-        self.table = lay_out(apply_edges(matrix, self.edges), sample.emphasis, seed)
+        self.table = lay_out(apply_edges(matrix, self.edges), emphasis, seed)
         self.start, self.scale, self.floor = to_margin(self.task, prior[0]), 1.0, None
         base = (
             to_margin(self.task, prior) if sample.inputs.summary is None else sample.inputs.summary
@@ -156,7 +166,9 @@ class _Setup:
         return Booster(self.table, rule, self.truth, weights, self.first, seed)
 
     def state(self, trees: BoostedTrees | None = None) -> BoosterState:
-        return BoosterState(self.task, self.start, self.scale, self.floor, self.edges, trees)
+        return BoosterState(
+            self.task, self.start, self.scale, self.floor, self.edges, trees, self.mixing
+        )
 
 
 def _setup_cost(sample: Sample) -> float:

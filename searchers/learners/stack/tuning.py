@@ -10,6 +10,8 @@ from .validating import StackBuilder, Trial
 PROPOSING, SLOWING = 0.004, 4e-5
 #: Tuning starts only if it can afford this many trials, and stops after so many without a gain.
 FEWEST_TRIALS, PATIENCE = 6, 60
+#: A tuned model must lower the loss by this share, over the root of the number of rows.
+LUCK = 0.5
 
 
 def tune(builder: StackBuilder, effort: float) -> None:
@@ -30,13 +32,17 @@ def tune(builder: StackBuilder, effort: float) -> None:
         own = max(1.5 * start.spent, min(start.effort, effort / 20))
         while builder.spent + own < end and stale < PATIENCE:
             asked = study.ask()
-            columns = asked.suggest_int("columns", 10, 300, log=True)
+            columns = asked.suggest_int("columns", 30, 300, log=True)
             focus = asked.suggest_float("focus", 0, 1)
             spec = start.spec._replace(
-                params=start.learner.suggest(asked), columns=columns, focus=focus
+                params=start.spec.params | start.learner.suggest(asked),
+                columns=columns,
+                focus=focus,
             )
             trial = builder.run(start.learner, spec, own)
             study.tell(asked, loss(trial))
             builder.spent += PROPOSING + SLOWING * asked.number
             best, stale = (trial, 0) if loss(trial) < loss(best) else (best, stale + 1)
-    builder.trials.append(best)
+    # The best of many trials is partly lucky, and more so on few rows.
+    margin = LUCK / len(builder.target) ** 0.5
+    builder.trials.append(best if loss(best) < (1 - margin) * loss(start) else start)
