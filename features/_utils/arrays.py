@@ -38,4 +38,5 @@ def some_of(count: int, most: int) -> Ints:
 
 def writable(array: Array) -> Array:
     """The array in C order and writable, since Numba compiles anew for any other kind."""
-    return np.require(array, None, ["C", "W"])
+    flags = array.flags
+    return array if flags.c_contiguous and flags.writeable else array.copy(order="C")

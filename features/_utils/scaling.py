@@ -33,6 +33,11 @@ class Scaler:
     spreads: Floats
     limits: Floats | float = LIMIT
 
+    @property
+    def curves(self) -> list[tuple[Floats, Floats]]:
+        """Under "rank", each column's distinct knots and their levels."""
+        return [] if self.knots is None else [_curve(points) for points in self.knots]
+
     def transform(self, matrix: Floats) -> Floats:
         values = _reshape(matrix, self.knots, self.powers, self.units)
         values -= self.centres
@@ -64,12 +69,15 @@ def fit_scaler(matrix: Floats, scaling: str) -> Scaler:
     return Scaler(knots, powers, units, centres, spreads)
 
 
+def _curve(points: Floats) -> tuple[Floats, Floats]:
+    distinct, ties = np.unique(points, return_inverse=True)
+    return distinct, np.bincount(ties, _LEVELS) / np.bincount(ties)
+
+
 def _reshape(matrix: Floats, knots: Floats | None, powers: Ints, units: Floats) -> Floats:
     values = np.array(matrix, np.float64, order="F")
     for column, points in enumerate(() if knots is None else knots):
-        distinct, ties = np.unique(points, return_inverse=True)
-        levels = np.bincount(ties, _LEVELS) / np.bincount(ties)
-        values[:, column] = np.interp(values[:, column], distinct, levels)
+        values[:, column] = np.interp(values[:, column], *_curve(points))
     for power, function in ((1, np.sqrt), (2, np.log1p)):
         chosen = powers == power
         part = values[:, chosen] / units[chosen]

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._utils.arrays import Array, Ints, Matrix
 from ..dataset import Dataset
-from ..encoders.means import TargetMean, one_hot
+from ..encoders.means import LevelMean, one_hot
 from ..family import Column, Evidence, Memory
 from .names import usable
 from .profile import profile
@@ -66,8 +66,8 @@ class Levels:
         return Evidence(
             f"target_mean({self.name})",
             description,
-            self.matrix(),
-            TargetMean(),
+            self.codes,
+            LevelMean(levels=len(self)),
             inputs=self.inputs,
         )
 

@@ -18,8 +18,10 @@ def missing(data: Dataset, memory: Memory) -> Iterator[Column]:
     holed, flagged, cleaned = memory.learn("missing", _choose, data, memory)
     count = np.zeros(data.rows, np.int32)
     for name in holed:
-        # Polars would read a name such as `^a$` as a pattern.
-        blank = data[name].alias("").is_null().to_numpy()
+        blank = np.zeros(data.rows, bool)
+        if data[name].has_nulls():
+            # Polars would read a name such as `^a$` as a pattern.
+            blank = data[name].alias("").is_null().to_numpy()
         if name in stand_ins:
             blank = blank | (data[name].to_numpy() == stand_ins[name])
         count += blank

@@ -59,6 +59,19 @@ class TargetMean:
         return state[:, 0] if state.shape[1] == 1 else None
 
 
+@dataclass(frozen=True, kw_only=True)
+class LevelMean(TargetMean):
+    """The same where a row has one value. Its matrix is the codes that `one_hot` takes."""
+
+    levels: int
+
+    def fit(self, matrix: Ints, target: Target, training_rows: Sequence[Ints]) -> list[Floats]:
+        return super().fit(one_hot(matrix, self.levels), target, training_rows)
+
+    def apply(self, state: Floats, matrix: Ints) -> Floats:
+        return np.where(matrix[:, None] >= 0, state[matrix], 0)
+
+
 @dataclass(frozen=True)
 class Blacklist:
     """A row's share in the values that the positive class favours. Binary tasks only."""

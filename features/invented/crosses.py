@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._utils.arrays import Array, Floats, Ints
+from .._utils.arrays import Array, Floats, Ints, writable
 from .._utils.compiling import kernel
 from ..cv.crossfit import Blocks
 
@@ -15,16 +15,39 @@ SMOOTHING = 1.0
 def cell_keys(levels: Sequence[Ints]) -> Array:
     """Hash each row's levels into 64 bits."""
     keys = np.zeros(len(levels[0]), np.uint64)
-    for codes in levels:
-        keys = (keys ^ (keys >> np.uint64(29))) + (codes + 2).astype(np.uint64)
-        keys *= np.uint64(0x9E3779B97F4A7C15)
+    _hash(np.array(levels, np.int64), keys)
     return keys
+
+
+@kernel
+def _hash(levels: Ints, keys: Array) -> None:
+    for codes in levels:
+        for row in range(len(keys)):
+            key = (keys[row] ^ (keys[row] >> np.uint64(29))) + np.uint64(codes[row] + 2)
+            keys[row] = key * np.uint64(0x9E3779B97F4A7C15)
 
 
 def look_up(known: Array, values: Floats, keys: Array) -> Floats:
     """Each key's value, given rising `known` keys; 0 for a key that is not among them."""
-    places = np.searchsorted(known, keys).clip(max=len(known) - 1)
-    return np.where(known[places] == keys, values[places], 0)
+    found = np.zeros(len(keys), values.dtype)
+    _look_up(writable(known), writable(values), keys, found)
+    return found
+
+
+@kernel
+def _look_up(known: Array, values: Floats, keys: Array, found: Floats) -> None:
+    """Bisect for many keys in step and with no branch, so that their loads overlap."""
+    places = np.empty(64, np.uint64)
+    for start in range(0, len(keys), len(places)):
+        some, left = keys[start : start + len(places)], len(known)
+        places[:] = 0
+        while left > 1:
+            half = np.uint64(left // 2)
+            for at in range(np.uint64(len(some))):
+                places[at] += half * np.uint64(known[places[at] + half] <= some[at])
+            left -= left // 2
+        for at in range(len(some)):
+            found[start + at] = values[places[at]] if known[places[at]] == some[at] else 0
 
 
 def sees(blocks: Blocks, hidden: int | None) -> Floats:

@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,7 @@ _DAMAGE = (
     TypeError,
     ValueError,
     zipfile.BadZipFile,
+    zlib.error,
 )
 
 
@@ -60,7 +62,9 @@ def save(value: Any, path: Path) -> None:
     """
     pools: dict[str, list[Array]] = {}
     tree = json.dumps(_Packer(pools).pack(value)).encode()
-    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as file:
+    # A model is written once and shipped. The rest is written often, within the time limit.
+    method = zipfile.ZIP_DEFLATED if stored_name(type(value)) == "Model" else zipfile.ZIP_STORED
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w", method, compresslevel=1) as file:
         for name, parts in {"tree": [np.frombuffer(tree, np.uint8)], **pools}.items():
             with file.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 joined = parts[0] if len(parts) == 1 else np.concatenate(parts)

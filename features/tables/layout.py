@@ -10,7 +10,7 @@ import polars as pl
 from ..dataset import Dataset, Table
 from ..errors import InputError
 from ..notices import Notice
-from .cells import counted, examples
+from .cells import FEW, counted, examples
 from .joining import Joiner, Part, joined_name, read_part
 from .keys import Key, columns_of, pack_ids
 from .levels import with_known_levels
@@ -103,10 +103,11 @@ class Layout:
             source = self._read(given, link.name, link.schema, link.name).without_empty_rows()
             parts[link.name] = self._typed(source, link.schema, link.name, notices)
         data = self.assemble(main, parts, raw.frame.height, notices, training=False)
+        changed = list(map(_with_new_values, [data, *data.events], self.categories))
         if self.respells:
-            logs = list(map(with_known_levels, data.events, self.categories[1:]))
-            data = replace(with_known_levels(data, self.categories[0]), events=logs)
-        notices += self._unseen(data) + ([] if is_path(table) else self._blanked(data))
+            logs = list(map(with_known_levels, data.events, changed[1:]))
+            data = replace(with_known_levels(data, changed[0]), events=logs)
+        notices += self._unseen(data, changed) + ([] if is_path(table) else self._blanked(data))
         return NewRows(data, self._ids(raw, is_path(table)), notices)
 
     def assemble(
@@ -249,11 +250,11 @@ class Layout:
                 raw.names.require(name, "If it names its id differently, set `test_id`.")
         return None
 
-    def _unseen(self, data: Dataset) -> list[Notice]:
+    def _unseen(self, data: Dataset, changed: list[dict[str, list[str]]]) -> list[Notice]:
         notices = []
         tables: list[Table] = [data, *data.events]
         places = ["", *(f" of {name}" for name in self.event_names)]
-        for table, place, categories in zip(tables, places, self.categories, strict=True):
+        for table, place, categories in zip(tables, places, changed, strict=True):
             for name, known in categories.items():
                 column = table[name]
                 if new := set(column.unique().to_list()).difference(known, [None]):
@@ -280,6 +281,15 @@ class Layout:
             )
             for name, value in lost[:1]
         ]
+
+
+def _with_new_values(table: Table, categories: dict[str, list[str]]) -> dict[str, list[str]]:
+    """The categories that hold a value that training did not see."""
+
+    def values(column: pl.Series) -> set[str]:
+        return set((column if len(column) <= FEW else column.unique()).to_list()) - {None}
+
+    return {name: old for name, old in categories.items() if values(table[name]).difference(old)}
 
 
 def key_columns(links: Sequence[Link], table: str | None) -> dict[tuple[str, int], str]:

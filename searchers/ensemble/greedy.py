@@ -14,6 +14,8 @@ from ..metrics.losses import curvatures, mean_loss
 FINALISTS = 3
 #: With this many rows, the labels count as much as the summary.
 TRUSTED_ROWS = 5000
+#: The share of the loss that a pick must save for each microsecond that it adds to a row.
+PRICE = 0.003
 
 
 def complementary(
@@ -22,6 +24,7 @@ def complementary(
     loss: Callable[[Floats], float],
     count: int,
     summary: Floats | None,
+    costs: Floats | None = None,
 ) -> list[int]:
     """Pick greedily, without replacement, whichever most improves the running mean.
 
@@ -30,6 +33,7 @@ def complementary(
 
     The best of many candidates fits some noise. So the target is drawn towards the `summary`'s
     predictions, and more so on few rows: a departure from them must show a clear gain.
+    Beside a summary, so must a candidate that `costs` many microseconds a row to predict with.
     """
     # Around the best candidate, any loss is nearly a weighted squared error.
     best, wanted = min(predictions, key=partial(mean_loss, target)), target.matrix()
@@ -40,6 +44,8 @@ def complementary(
     errors = errors.reshape(len(errors), -1)
     products = errors @ errors.T
     added = products.diagonal().copy()
+    if summary is not None and costs is not None:
+        added += PRICE * costs * count**2 * added.min()
     picks: list[int] = []
     total = np.zeros_like(predictions[0])
     for size in range(1, min(count, len(errors)) + 1):

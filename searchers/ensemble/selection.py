@@ -13,6 +13,7 @@ import numpy as np
 from ...features._utils.arrays import Floats
 from ...features.errors import InputError
 from ..learners.base import LearnerError, validate
+from ..learners.fused.costs import prediction_cost
 from ..metrics.links import from_margin
 from ..metrics.losses import mean_loss, spread
 from ..model.predictor import Member
@@ -107,9 +108,12 @@ class Validator:
         """The roles of the first greedy picks, each as often as it was picked."""
         predictions = np.array([one.predictions for one in self.passed])
         count, loss = max(3, len(predictions) // 4), partial(mean_loss, self.target)
-        picks = complementary(predictions, self.target, loss, count, self.summary)[:count]
-        chosen = [self.passed[pick].candidate for pick in picks]
+        picks = complementary(predictions, self.target, loss, count, self.summary, self.costs())
+        chosen = [self.passed[pick].candidate for pick in picks[:count]]
         return [(one.learner, one.subset.summary) for one in chosen]
+
+    def costs(self) -> Floats:
+        return np.array([prediction_cost(one.member.states[0]) for one in self.passed])
 
     def _validate_one(self, entry: tuple[int, Candidate]) -> Validated | LearnerError:
         number, candidate = entry
@@ -157,7 +161,9 @@ def rank(validator: Validator, keep: bool) -> Ranking:
     elif run.settings.ensemble.selection == "top":
         order = by_score.tolist()
     else:
-        order = complementary(predictions, target, objective, quota, validator.summary)
+        order = complementary(
+            predictions, target, objective, quota, validator.summary, validator.costs()
+        )
     plain = [i for i in by_score if not validated[i].candidate.subset.summary]
     best = validated[(plain or order)[0]]
     ranked = [validated[i] for i in order]

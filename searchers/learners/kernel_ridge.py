@@ -13,7 +13,9 @@ from .base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validation
 from .linear import FREE
 from .solvers import logistic, ridge, with_intercept
 
-MOST_LANDMARKS = 2000
+FEWEST_LANDMARKS, MOST_LANDMARKS = 48, 2000
+#: The landmarks in all of an ensemble's models that only correct the summary.
+CORRECTING_LANDMARKS = 3600
 #: Bounds the memory of the kernel matrix.
 MOST_CELLS = 30_000_000
 #: Rows predicted at a time, so that their kernel matrix stays in the cache.
@@ -125,7 +127,10 @@ def on_landmarks(
 
 def _landmarks(sample: Sample) -> int:
     """The most landmarks whose kernel, Gram matrices and factorisations fit in the effort."""
-    counts = np.arange(48, MOST_LANDMARKS + 1, 16)
+    most = MOST_LANDMARKS
+    if sample.inputs.summary is not None:
+        most = min(most, max(FEWEST_LANDMARKS, CORRECTING_LANDMARKS // sample.company))
+    counts = np.arange(FEWEST_LANDMARKS, most + 1, 16)
     size, solves = counts + sample.inputs.matrix.shape[1], 4 * len(sample.scored) + 1
     cost = len(sample) * size * (12e-9 + size * 2.5e-11) + solves * size**2 * (4e-9 + size * 1e-11)
     fitting = counts[(cost <= sample.effort) & (counts * len(sample) <= MOST_CELLS)]

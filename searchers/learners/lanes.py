@@ -1,8 +1,8 @@
 """Arithmetic on 32 numbers at once, for kernels.
 
 Numba has no vector type, so this declares one. It maps to LLVM's portable vectors, which become
-AVX-512, AVX2 or NEON with no change in the order of any sum. Inside a kernel, `+ - * /`, `<=` and
-`&` work on `Lanes` as they do on arrays, and a scalar on the right is broadcast.
+AVX-512, AVX2 or NEON with no change in the order of any sum. Inside a kernel, `+ - * /`, `&` and
+comparisons work on `Lanes` as they do on arrays, and a scalar on the right is broadcast.
 
 Numba's cache watches only a kernel's own file: after editing this one, delete `__pycache__`.
 """
@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -28,23 +29,30 @@ from ...features._utils.compiling import Kernel
 
 LANES = 32
 _WORD = ir.IntType(32)
+_COMPARISONS: dict[Any, str] = {
+    operator.le: "<=",
+    operator.lt: "<",
+    operator.gt: ">",
+    operator.eq: "==",
+}
+_allocating: Callable[[Any], Callable[..., Any]] = register_jitable
 #: Numba's own types give callers the typing context as a first argument.
 _instruction: Callable[[Any], Callable[..., Any]] = intrinsic
 
 
 class Lanes(types.Type):
-    """The Numba type of `LANES` floats, unsigned integers or booleans held in registers."""
+    """The Numba type of `count` floats, unsigned integers or booleans held in registers."""
 
-    def __init__(self, scalar: Any) -> None:
-        self.scalar = scalar
-        super().__init__(f"Lanes({scalar})")
+    def __init__(self, scalar: Any, count: int = LANES) -> None:
+        self.scalar, self.count = scalar, count
+        super().__init__(f"Lanes({scalar}, {count})")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
         scalar = manager.lookup(kind.scalar).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(scalar, LANES))  # type: ignore[no-untyped-call]
+        super().__init__(manager, kind, ir.VectorType(scalar, kind.count))  # type: ignore[no-untyped-call]
 
 
 def inlined(function: Kernel) -> Kernel:
@@ -58,6 +66,14 @@ def mix(key: Any) -> Any:
     key = (key ^ (key >> uint64(32))) * uint64(0x9E3779B97F4A7C15)
     key = (key ^ (key >> uint64(29))) * uint64(0xBF58476D1CE4E5B9)
     return key ^ (key >> uint64(32))
+
+
+@_allocating
+def aligned(count: int, kind: Any) -> Any:
+    """Zeros that start on a cache line. A load that spans two lines takes twice as long."""
+    room = np.zeros(count + 64, kind)
+    first = (64 - np.int64(room.ctypes.data) % 64) // room.itemsize
+    return room[first : first + count]
 
 
 def _repeat(builder: Any, value: Any, count: int = LANES) -> Any:
@@ -75,17 +91,89 @@ def full(_: Any, value: Any) -> Any:
     return Lanes(value)(value), build
 
 
+def _address(context: Any, builder: Any, array: Any, arguments: Any, lanes: Any) -> Any:
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    kind = context.get_value_type(lanes)
+    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+
+
+def loader(count: int) -> Callable[..., Any]:
+    """Make a function that returns `count` items of a C-ordered array, from a flat position."""
+
+    def load(_: Any, array: Any, start: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            first = _address(context, builder, array, arguments, signature.return_type)
+            return builder.load(first, align=1)
+
+        return Lanes(array.dtype, count)(array, start), build
+
+    return _instruction(load)
+
+
+load = loader(LANES)
+
+
 @_instruction
-def load(_: Any, array: Any, start: Any) -> Any:
-    """Return `LANES` neighbouring items of a C-ordered array, from a flat position."""
+def store(_: Any, array: Any, start: Any, values: Any) -> Any:
+    """Write the lanes to a C-ordered array of their type, from a flat position."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        kind = context.get_value_type(signature.return_type)
-        first = builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
-        return builder.load(first, align=1)
+        builder.store(arguments[2], _address(context, builder, array, arguments, values), align=1)
 
-    return Lanes(array.dtype)(array, start), build
+    return types.void(array, start, values), build
+
+
+@_instruction
+def look_up(_: Any, table: Any, places: Any) -> Any:
+    """Return the lanes of `table` at some places. LLVM makes one permutation of it, if it can."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        found = arguments[0]
+        words = builder.zext(arguments[1], ir.VectorType(_WORD, places.count))
+        for at in map(_WORD, range(table.count)):
+            value = builder.extract_element(arguments[0], builder.extract_element(words, at))
+            found = builder.insert_element(found, value, at)
+        return found
+
+    return table(table, places), build
+
+
+def _conversion(name: str, scalar: Any) -> Callable[..., Any]:
+    def convert(_: Any, values: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            kind = context.get_value_type(signature.return_type)
+            return getattr(builder, name)(arguments[0], kind)
+
+        return Lanes(scalar, values.count)(values), build
+
+    return _instruction(convert)
+
+
+#: From single to double precision, from doubles to their bits, and back.
+widen = _conversion("fpext", types.float64)
+as_bits, as_doubles = _conversion("bitcast", types.uint64), _conversion("bitcast", types.float64)
+
+
+def _on_doubles(name: str) -> Callable[..., Any]:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        shape = ir.FunctionType(kind, [kind] * len(arguments))
+        function = cgutils.get_or_insert_function(builder.module, shape, f"{name}.v{kind.count}f64")
+        return builder.call(function, arguments)
+
+    return build
+
+
+@_instruction
+def fma(_: Any, first: Any, second: Any, added: Any) -> Any:
+    """Multiply doubles and add, in one step on processors that have it."""
+    return first(first, second, added), _on_doubles("llvm.fmuladd")
+
+
+@_instruction
+def sqrt(_: Any, values: Any) -> Any:
+    """Return the square roots of doubles."""
+    return values(values), _on_doubles("llvm.sqrt")
 
 
 @_instruction
@@ -148,13 +236,13 @@ def argmax(_: Any, values: Any) -> Any:
 
 
 def _define(operation: Any, on_floats: str, on_integers: str) -> None:
-    compares = operation is operator.le
+    compares = on_floats == "fcmp_ordered"
 
     @type_callable(operation)
     def infer(_: Any) -> Any:
         def result(left: Any, right: Any) -> Any:
             if isinstance(left, Lanes):
-                return Lanes(types.boolean) if compares else left
+                return Lanes(types.boolean, left.count) if compares else left
             return None
 
         return result
@@ -164,9 +252,9 @@ def _define(operation: Any, on_floats: str, on_integers: str) -> None:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (kind, other), (left, right) = signature.args, arguments
         if other != kind:
-            right = _repeat(builder, context.cast(builder, right, other, kind.scalar))
-        emit = getattr(builder, on_floats if kind.scalar == types.float32 else on_integers)
-        return emit("<=", left, right) if compares else emit(left, right)
+            right = _repeat(builder, context.cast(builder, right, other, kind.scalar), kind.count)
+        emit = getattr(builder, on_floats if isinstance(kind.scalar, types.Float) else on_integers)
+        return emit(_COMPARISONS[operation], left, right) if compares else emit(left, right)
 
 
 _define(operator.add, "fadd", "add")
@@ -174,4 +262,5 @@ _define(operator.sub, "fsub", "sub")
 _define(operator.mul, "fmul", "mul")
 _define(operator.truediv, "fdiv", "udiv")
 _define(operator.and_, "and_", "and_")
-_define(operator.le, "fcmp_ordered", "icmp_unsigned")
+for _comparison in _COMPARISONS:
+    _define(_comparison, "fcmp_ordered", "icmp_unsigned")

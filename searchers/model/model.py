@@ -1,22 +1,23 @@
 """A finished ensemble: all that predicting needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
 from ...features._utils.arrays import Floats, Ints
 from ...features.bank import Bank, Selection
 from ...features.dataset import Dataset
+from ...features.errors import InputError
 from ...features.notices import Notice
 from ...features.tables.layout import Layout
 from ...features.target import Task
 from ..learners.base import Inputs
 from ..learners.catalog import resolve_learners
+from ..learners.fused.fusion import Fusion
 from ..learners.stack.model import Stack
 from ..metrics.catalog import resolve_metric
 from ..metrics.links import TargetScale
@@ -25,12 +26,15 @@ from ..runtime.workers import Workers
 from ..settings import Settings
 from .assessment import Assessment
 from .drift import DriftReference
+from .intervals import Intervals, fit_intervals
 from .predictor import Member, Predictor
 
 #: The most important features, which are the ones that `explain` tries.
 EXPLAINED = 30
 #: Below this many rows, threads cost more than they save.
 THREADED_ROWS = 2000
+#: Bounds the members' predictions that are held at once.
+CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Model:
     def used(self) -> Ints:
         """The positions of the features that the members read, themselves or in the summary."""
         read = [member.columns for member in self.members]
-        if self.stack and any(member.with_summary for member in self.members):
+        if self.stack:
             read += [model.columns for model in self.stack.models]
         return np.unique(np.concatenate(read))
 
@@ -104,11 +108,31 @@ class Model:
 
     def predict_members(self, matrix: Floats, jobs: int = 1) -> Floats:
         """Return each member's predictions for rows of the bank: (members, rows, width)."""
-        return self.scale.restore(np.array(list(self.outputs(matrix, jobs))))
+        return self.scale.restore(self.outputs(matrix, jobs))
 
     def predict_bank(self, matrix: Floats, jobs: int = 1) -> Floats:
         """Predict from rows of the bank."""
-        return self.scale.restore(sum(self.outputs(matrix, jobs), np.zeros(1)) / len(self.members))
+        step = max(THREADED_ROWS, CELLS // len(self.members) // self.predictor.width)
+        parts = (matrix[start : start + step] for start in range(0, len(matrix) or 1, step))
+        # Unlike NumPy's sum, this adds in the same order for any number of rows.
+        totals = [sum(self.outputs(part, jobs), np.zeros(1)) for part in parts]
+        return self.scale.restore(np.concatenate(totals) / len(self.members))
+
+    def predict_interval(self, matrix: Floats, level: float = 0.9, jobs: int = 1) -> Floats:
+        """Bounds that hold that share of new rows' values, of shape (rows of the bank, 2)."""
+        if self.task != "regression":
+            raise InputError(
+                "This model predicts classes, and intervals are for numbers. Use its probabilities."
+            )
+        predictions = self.predict_bank(matrix, jobs)[:, 0]
+        reach = self._intervals.half_widths(matrix, predictions, level)
+        unsigned = self.scale.logarithmic or self.scale.floor is not None
+        bounds = np.column_stack([predictions - reach, predictions + reach])
+        return bounds.clip(min=0) if unsigned else bounds
+
+    @cached_property
+    def _intervals(self) -> Intervals:
+        return fit_intervals(self.assessment, self.drift, self.used)
 
     def decide(self, predictions: Floats) -> Ints:
         """Return each row's position in `labels`."""
@@ -177,16 +201,17 @@ class Model:
         listed = ", ".join(names[:5]) + more
         return [Notice(f"The new rows differ from the training rows in {listed}.")]
 
-    def outputs(self, matrix: Floats, jobs: int) -> Iterator[Floats]:
-        """Yield each member's predictions for rows of the bank, on the scale that it learned."""
+    def outputs(self, matrix: Floats, jobs: int) -> Floats:
+        """As `predict_members`, on the scale that they learned."""
         workers, summary = Workers(jobs if len(matrix) >= THREADED_ROWS else 1), None
-        with _thread_pools().limit(limits=1):
-            if self.stack and len(matrix) and any(m.with_summary for m in self.members):
-                summary = self.stack.margins(matrix, self.predictor.learners, workers)
-            yield from self.predictor.outputs(Inputs(matrix, summary), workers)
+        if self.stack and len(matrix):
+            summary = self.stack.blend(self._base_models.outputs(Inputs(matrix), workers))
+        return self.predictor.outputs(Inputs(matrix, summary), workers)
 
+    @cached_property
+    def _base_models(self) -> Fusion:
+        assert self.stack
+        return self.stack.fused(self.predictor.learners)
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Finding the loaded libraries takes longer than predicting a few rows."""
-    return ThreadpoolController()
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}

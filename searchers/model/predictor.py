@@ -1,13 +1,14 @@
 """The mean of subset models. A fold's picks and the final model both predict through it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...features._utils.arrays import Floats, Ints
 from ..learners.base import Inputs, Learner, Params
+from ..learners.fused.fusion import Fusion, Part
 from ..runtime.workers import Workers
 
 
@@ -45,18 +46,23 @@ class Member:
 
 @dataclass(frozen=True)
 class Predictor:
-    """Predicts on the scale that the members learned, with shape (rows, width)."""
+    """Predicts on the scale that the members learned."""
 
     members: list[Member]
     learners: dict[str, Learner]
     width: int
 
-    def outputs(self, inputs: Inputs, workers: Workers) -> Iterator[Floats]:
-        """Yield each member's predictions."""
+    def outputs(self, inputs: Inputs, workers: Workers) -> Floats:
+        """Each member's predictions, of shape (members, rows, width)."""
+        if not len(inputs):
+            return np.empty((len(self.members), 0, self.width))
+        return self._fusion.outputs(inputs, workers)
 
-        def output(member: Member) -> Floats:
-            if not len(inputs):
-                return np.empty((0, self.width))
-            return self.learners[member.learner].predict_mean(member.states, member.select(inputs))
-
-        return workers.map(output, self.members)
+    @cached_property
+    def _fusion(self) -> Fusion:
+        return Fusion(
+            [
+                Part(self.learners[m.learner], m.states, m.columns, m.with_summary)
+                for m in self.members
+            ]
+        )

@@ -31,6 +31,9 @@ class Workers:
 
     def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
         """Yield results in order, from this machine. Items are drawn as cores come free."""
+        if self.jobs == 1:
+            yield from map(function, items)
+            return
         with keeping_start_method():
             parallel = self._parallel(self.cores, "threading", "generator")
             yield from parallel(delayed(function)(item) for item in items)

@@ -16,6 +16,8 @@ from .forest import ForestShape, Grown, Trees, grow, predict
 TREE_ROWS = 20_000
 #: The trees that an ensemble of forests keeps in all.
 ENSEMBLE_TREES = 2400
+#: The same for forests that hold the summary, which has done most of the work, and their leaves.
+CORRECTING_TREES, CORRECTING_LEAVES = 900, 64
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Forest(Learner):
         if corrects:
             # What the summary leaves is mostly noise, which only large leaves average out.
             shape = replace(shape, leaf=4 + 4 * shape.leaf)
+        if beside := sample.inputs.summary is not None:
+            shape = replace(shape, max_leaves=min(shape.max_leaves, CORRECTING_LEAVES))
         edges = fit_edges(matrix)
         rows, slots = min(len(sample), TREE_ROWS), matrix.shape[1]
         tries = max(4, math.sqrt(slots) if shape.share is None else shape.share * slots)
@@ -73,7 +77,8 @@ class Forest(Learner):
         bags = draw_bags(target, trees, seed, groups=sample.groups, max_rows=TREE_ROWS, parts=3)
         grown = grow(apply_edges(matrix, edges), np.arange(slots), bags, shape)
         step = _best_step(target, grown.out_of_bag[:, 0]) if corrects else None
-        kept = grown.trees.first(max(24, ENSEMBLE_TREES // sample.company))
+        fewest, in_all = (12, CORRECTING_TREES) if beside else (24, ENSEMBLE_TREES)
+        kept = grown.trees.first(max(fewest, in_all // sample.company))
         return ForestState(sample.target.task, edges, kept, step), grown
 
 

@@ -12,6 +12,7 @@ from ...metrics.losses import mean_loss, spread
 from ...runtime.workers import Workers
 from ..base import Inputs, Learner, Params
 from ..catalog import BUILT_IN
+from ..fused.fusion import Fusion, Part
 from ..linear import NEARLY_EXACT
 from .weights import blend_weights
 
@@ -39,19 +40,19 @@ class Stack:
 
     def outputs(self, matrix: Floats, learners: dict[str, Learner], workers: Workers) -> Floats:
         """Each base model's predictions for rows of the whole bank."""
+        return self.fused(learners).outputs(Inputs(matrix), workers)
 
-        def predict(model: BaseModel) -> Floats:
-            learner = (BUILT_IN | learners)[model.learner]
-            return learner.predict_mean(model.states, Inputs(matrix[:, model.columns]))
-
-        return np.array(list(workers.map(predict, self.models)))
+    def fused(self, learners: dict[str, Learner]) -> Fusion:
+        """The base models, ready to predict any number of times."""
+        known = BUILT_IN | learners
+        return Fusion([Part(known[m.learner], m.states, m.columns) for m in self.models])
 
     def blend(self, outputs: Floats) -> Floats:
         """The margins that the base models' `outputs` give together."""
-        pairs = zip(self.models, outputs, strict=True)
+        weights = np.array([model.weight for model in self.models])[:, None, None]
         if self.of_margins:
-            return np.asarray(sum(model.weight * to_margin(self.task, one) for model, one in pairs))
-        return to_margin(self.task, np.asarray(sum(model.weight * one for model, one in pairs)))
+            return np.asarray(sum(weights * to_margin(self.task, outputs)))
+        return to_margin(self.task, np.asarray(sum(weights * outputs)))
 
     def margins(self, matrix: Floats, learners: dict[str, Learner], workers: Workers) -> Floats:
         return self.blend(self.outputs(matrix, learners, workers))
