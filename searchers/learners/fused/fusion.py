@@ -14,7 +14,7 @@ from ..base import Inputs, Learner
 from ..boosting.learner import BoosterState, Boosting
 from ..forest.learner import Forest, ForestState
 from ..kernel_ridge import KernelRidge
-from ..linear import Linear
+from ..linear import Linear, LinearState
 from .fitted import BLOCK, Fitted
 from .smooth import FusedSmooth
 from .trees import FusedTrees, is_small
@@ -92,11 +92,11 @@ class _Group:
     def __init__(self, kind: type[FusedTrees | FusedSmooth], parts: dict[int, Part]) -> None:
         self.places = np.array(list(parts))
         self.columns = np.unique(np.concatenate([part.columns for part in parts.values()]))
-        models = [
-            Fitted(state, self._slots(part, state), part.with_summary)
-            for part in parts.values()
-            for state in part.states
-        ]
+        given = [(part, state) for part in parts.values() for state in part.states]
+        self.summary_width = max(_slot_count(state) - len(part.columns) for part, state in given)
+        self.height = len(self.columns) + self.summary_width
+        self.mixes: list[tuple[int, FusedSmooth]] = []
+        models = [Fitted(s, self._place(part, s), part.with_summary) for part, s in given]
         self.task: Task = models[0].state.task
         self.fused, self.counts = kind(models), np.array([len(p.states) for p in parts.values()])
         starts, scales = zip(*map(_start_and_scale, models), strict=True)
@@ -113,19 +113,27 @@ class _Group:
             if isinstance(model.state, BoosterState) and model.state.floor is not None
         }
 
-    def _slots(self, part: Part, state: Any) -> Ints:
-        """The summary's columns come after those of the matrix."""
-        count = len(state.edges if hasattr(state, "edges") else state.scaler.centres)
-        summary = len(self.columns) + np.arange(count - len(part.columns))
-        return np.append(np.searchsorted(self.columns, part.columns), summary)
+    def _place(self, part: Part, state: Any) -> Ints:
+        """Find a state's slots in the table: the matrix's columns, the summary, and then mixes."""
+        summary = len(self.columns) + np.arange(_slot_count(state) - len(part.columns))
+        slots = np.append(np.searchsorted(self.columns, part.columns), summary)
+        if not isinstance(state, BoosterState) or state.mixing is None:
+            return slots
+        mixed, scaler, weights = state.mixing
+        first, count = self.height, weights.shape[1]
+        sums = LinearState(state.task, scaler, False, np.vstack([weights, np.zeros(count)]))
+        self.mixes.append((first, FusedSmooth([Fitted(sums, slots[mixed], False)])))
+        self.height += count
+        return np.append(slots, np.arange(first, self.height))
 
     def outputs(self, inputs: Inputs) -> Floats:
         rows, summary, read = len(inputs), inputs.summary, len(self.columns)
-        count = read if summary is None else read + summary.shape[1]
-        table = np.zeros((count, -(-rows // BLOCK) * BLOCK), np.float32)
+        table = np.zeros((self.height, -(-rows // BLOCK) * BLOCK), np.float32)
         table[:read, :rows] = inputs.matrix.T[self.columns]
-        if summary is not None:
-            table[read:, :rows] = summary.T.clip(-1e18, 1e18)
+        if self.summary_width:
+            table[read : read + self.summary_width, :rows] = inputs.offset().T.clip(-1e18, 1e18)
+        for first, mixes in self.mixes:
+            table[first : first + mixes.width, :rows] = mixes.sums(table, rows)[0]
         sums = self.fused.sums(table, rows).transpose(0, 2, 1)
         margins = self.scale * sums
         margins += self.start
@@ -141,6 +149,13 @@ class _Group:
             return outputs
         firsts = self.counts.cumsum() - self.counts
         return np.asarray(np.add.reduceat(outputs, firsts) / self.counts[:, None, None])
+
+
+def _slot_count(state: Any) -> int:
+    """The columns that a state is given, the summary's included."""
+    if isinstance(state, BoosterState) and state.mixing is not None:
+        return len(state.edges) - int(state.mixing[2].shape[1])
+    return len(state.edges if isinstance(state, BoosterState | ForestState) else state.scaler.units)
 
 
 def _start_and_scale(model: Fitted) -> tuple[Floats | float, float]:

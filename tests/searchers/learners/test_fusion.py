@@ -15,6 +15,7 @@ from covey.searchers.runtime.workers import Workers
 RECIPES = [
     ("boosting", {"leaves": 4}),
     ("boosting", {"leaves": 40, "leaf": 1.0}),
+    ("boosting", {"mixes": 7}),
     ("forest", {"leaf": 2}),
     ("forest", {"leaf": 1, "random_cuts": True}),
     ("linear", {"scaling": "rank", "squares": True}),
