@@ -29,6 +29,8 @@ Inputs: TypeAlias = tuple[str, ...]
 #: Histories may add up to this many events, or to twice the table, before they are cut short.
 MAX_VISITS = 10_000_000
 MIN_DEPTH = 32
+#: Rows are snapshots if a cutoff has this many on average. The first takes in at least as many.
+SNAPSHOT_ROWS = 10
 #: Tables after these get brief statistics.
 DETAILED_TABLES = 8
 #: The columns that are treated as groups which entities meet in, such as auctions.
@@ -156,6 +158,22 @@ class Log:
     def seen(self) -> Mask:
         """The events that are in some history. Whatever is learned is learned from these."""
         return self.timeline.runs.covered(len(self.timeline.keys))
+
+    @cached_property
+    def earliest(self) -> Ints | None:
+        """Where the rows are snapshots, the histories of the first; otherwise None.
+
+        Axes and scales are fitted to these alone. Fitted to later snapshots too, they would mark
+        the entities whose histories never grow, which is what an earlier row's label asks.
+        """
+        cutoffs, timeline = self.timeline.cutoffs, self.timeline
+        if self.options.horizon is None or cutoffs is None:
+            return None
+        recur = len(np.unique(timeline.entities)) < len(cutoffs)
+        if not recur or cutoffs.n_unique() * SNAPSHOT_ROWS > len(cutoffs):
+            return None
+        known = cutoffs.filter(timeline.runs.sizes > 0).sort().head(SNAPSHOT_ROWS)
+        return (cutoffs <= known[-1]).arg_true().to_numpy() if len(known) else None
 
     @cached_property
     def times(self) -> Times | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._utils.arrays import Floats
-from .._utils.scaling import fit_scaler
+from .._utils.scaling import Scaler, fit_scaler
 from ..columns.levels import levels_of
 from ..columns.names import usable
 from ..cv.crossfit import narrow
@@ -28,7 +28,7 @@ def profile(log: Log) -> Iterator[Evidence]:
         own = usable(log.main, "number")[:OWN_COLUMNS] + usable(log.main, "category")[:OWN_COLUMNS]
         inputs = [*(name for column in aggregates for name in column.inputs or ()), *own]
         matrix = np.array([*(narrow(c.values) for c in aggregates), *_own_columns(log, own)]).T
-        scaled = log.learn("profile", fit_scaler, matrix, "power").transform(matrix)
+        scaled = log.learn("profile", _fit_scaler, log, matrix).transform(matrix)
         description = f"Linear score of the numbers in {log.label} and the row's own columns"
         encoder = LinearScore(variance=16, steps=32)
         yield Evidence(
@@ -38,6 +38,12 @@ def profile(log: Log) -> Iterator[Evidence]:
             encoder,
             inputs=inputs,
         )
+
+
+def _fit_scaler(log: Log, matrix: Floats) -> Scaler:
+    if log.earliest is not None:
+        matrix = matrix[np.isin(log.timeline.history, log.earliest)]
+    return fit_scaler(matrix, "power")
 
 
 def _own_columns(log: Log, names: list[str]) -> Iterator[Floats]:

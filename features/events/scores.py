@@ -107,7 +107,7 @@ def _amounts(log: Log, subject: Subject, vocabulary: Vocabulary) -> Iterator[Evi
     for number in summed_numbers(log, subject):
         sums = vocabulary.sums(log.numbers(number))
         key = "amounts", subject.column, number.column
-        typical, length = log.learn(key, _fit_scale, sums)
+        typical, length = log.learn(key, _fit_scale, log, sums)
         sums.data = np.arcsinh(sums.data / typical) / length
         of = f"{log.name(number)} by {subject.column}"
         yield _evidence(
@@ -121,8 +121,9 @@ def _amounts(log: Log, subject: Subject, vocabulary: Vocabulary) -> Iterator[Evi
         )
 
 
-def _fit_scale(sums: Matrix) -> tuple[float, float]:
+def _fit_scale(log: Log, sums: Matrix) -> tuple[float, float]:
     """A typical sum, and the typical length of a row once sums are scaled by it."""
+    sums = sums if log.earliest is None else sums[log.earliest]
     sizes = np.abs(sums.data[sums.data != 0])
     if not len(sizes):
         return 1.0, 1.0

@@ -66,7 +66,7 @@ def _common(log: Log, subject: Subject, vocabulary: Vocabulary, width: int) -> I
 def _components(log: Log, subject: Subject, vocabulary: Vocabulary) -> Iterator[Column]:
     name, roots = log.name(subject), vocabulary.shares.sqrt()
     key = "svd", subject.column, subject.view
-    axes = log.learn(key, _fit_axes, log, roots, int((vocabulary.holders > 1).sum()))
+    axes = log.learn(key, _fit_axes, log, roots, vocabulary)
     for number, scores in enumerate((roots[:, : len(axes)] @ axes).T, 1):
         description = f"Component {number} of the row's mix of {name}"
         yield log.column(
@@ -74,13 +74,26 @@ def _components(log: Log, subject: Subject, vocabulary: Vocabulary) -> Iterator[
         )
 
 
-def _fit_axes(log: Log, roots: Matrix, width: int) -> Floats:
-    """The leading axes over the first `width` values, of shape (width, components)."""
+def _fit_axes(log: Log, roots: Matrix, vocabulary: Vocabulary) -> Floats:
+    """The leading axes over the values that rows share, of shape (first values, components)."""
+    if log.earliest is None:
+        return _leading_axes(roots[:, : int((vocabulary.holders > 1).sum())], log.memory.seed)
+    roots = roots[log.earliest]
+    shared = np.flatnonzero(np.bincount(roots.indices) > 1)
+    # The vocabulary's own order depends on later snapshots.
+    shared = shared[vocabulary.values.gather(shared).arg_sort().to_numpy()]
+    found = _leading_axes(roots[:, shared], log.memory.seed)
+    if not found.size:
+        return found
+    axes = np.zeros((shared.max() + 1, found.shape[1]))
+    axes[shared] = found
+    return axes
+
+
+def _leading_axes(roots: Matrix, seed: int) -> Floats:
     from sklearn.utils.extmath import randomized_svd
 
-    if min(roots.shape[0], width) <= COMPONENTS:
+    if min(roots.shape) <= COMPONENTS:
         return np.empty((0, 0))
-    _, sizes, axes = randomized_svd(
-        roots[:, :width], COMPONENTS, n_iter=3, random_state=log.memory.seed % 2**32
-    )
+    _, sizes, axes = randomized_svd(roots, COMPONENTS, n_iter=3, random_state=seed % 2**32)
     return np.ascontiguousarray(axes[sizes > 1e-6 * sizes[0]].T)

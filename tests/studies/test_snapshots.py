@@ -85,17 +85,24 @@ def test_a_log_and_three_flags_give_the_labelled_bank(tmp_path):
         assert row["rate(orders)"] == pytest.approx(len(past) / age, rel=1e-5)
 
 
-def test_events_from_a_cutoff_on_leave_its_features_alone():
-    before = Study.features(document(LOG))
-    last = before["cutoff"].max()
-    later = pl.col("ordered_at") >= last
-    changed = LOG.with_columns(
-        pl.when(later).then(pl.col(name).shuffle(1)).otherwise(name)
-        for name in ("customer", "amount")
+@pytest.mark.parametrize("place", [8, -1])
+def test_events_from_a_cutoff_on_leave_its_features_alone(place):
+    items = np.random.default_rng(0).choice(list("abcdefghijklmnopqrst"), LOG.height)
+    log = LOG.with_columns(item=items)
+    before = Study.features(document(log))
+    cutoff = before["cutoff"].unique().sort()[place]
+    past, later = (log.filter((pl.col("ordered_at") < cutoff) == side) for side in (True, False))
+    later = later.with_columns(
+        pl.col("customer").shuffle(1), pl.col("amount") * 9, item=pl.lit("a")
     )
-    after = Study.features(document(changed))
+    after = Study.features(document(pl.concat([past, later])))
     assert not after["target"].equals(before["target"])
-    assert_frame_equal(after.drop("target"), before.drop("target"))
+    # Which values get a column of their own, and which columns are constant, may change.
+    names = [name for name in before.columns if name in after.columns and name != "target"]
+    assert "svd1(orders.item)" in names and len(names) > 0.9 * before.width
+    assert_frame_equal(
+        *(bank.filter(pl.col("cutoff") <= cutoff)[names] for bank in (before, after))
+    )
 
 
 def test_zoned_times_other_tables_and_lookups_share_the_cutoffs():
