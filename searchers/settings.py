@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from ..features._utils.options import Options
 from ..features.settings import FeatureSettings
 
 #: Each searcher's function, as `module:function` in `search/`.
 SEARCHERS = {"annealing": "annealing:run_chain", "optuna": "tuning:run_trials"}
+
+Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class ValidationSettings(Options):
@@ -86,6 +88,25 @@ class EnsembleSettings(Options):
     calibrated: bool = True
 
 
+class SelectSettings(Options):
+    """The `[select]` table, which limits the input columns that the model reads.
+
+    With no `columns`, it takes the fewest within one standard error of the best. A column or a
+    bundle costs 1 unless it is in `costs`. A bundle is had whole, and each of its columns counts.
+    """
+
+    columns: PositiveInt | None = None
+    require: list[str] = Field(default_factory=list)
+    costs: dict[str, Cost] = Field(default_factory=dict)
+    max_cost: Cost | None = None
+    bundles: dict[str, Annotated[list[str], Field(min_length=1)]] = Field(default_factory=dict)
+
+    @field_validator("require", mode="before")
+    @classmethod
+    def _read_lone_name(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+
 class Settings(Options):
     """Everything that decides a model, but for the data and the budget."""
 
@@ -93,3 +114,4 @@ class Settings(Options):
     validation: ValidationSettings = Field(default_factory=ValidationSettings)
     search: SearchSettings = Field(default_factory=SearchSettings)
     ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
+    select: SelectSettings | None = None

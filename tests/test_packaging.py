@@ -28,10 +28,11 @@ LAYERS = {
         "inventions transformer",
     ],
     "searchers": [
-        "runtime settings subset",
+        "column_choice runtime settings subset",
         "metrics",
         "learners",
         "model invention",
+        "columns",
         "prepare",
         "search",
         "ensemble",

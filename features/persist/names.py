@@ -48,6 +48,7 @@ STORED_CLASSES = {
     "Problem": "searchers.prepare.problem:Problem",
     "Recipe": "searchers.learners.sklearn_models:Recipe",
     "SearchSettings": "searchers.settings:SearchSettings",
+    "SelectSettings": "searchers.settings:SelectSettings",
     "Settings": "searchers.settings:Settings",
     "Stack": "searchers.learners.stack.model:Stack",
     "TargetScale": "searchers.metrics.links:TargetScale",

@@ -41,11 +41,13 @@ def refit_model(
 
     Rows that the model was trained on return to their old folds. Each fold's subsets were chosen
     without them, so the new estimate is honest too. Where rows cannot be traced or returned, a
-    rehearsal gives the estimate.
+    rehearsal gives the estimate. Chosen columns stay.
     """
     old = model.assessment
     known = old.fingerprints, (old.search_folds or old.folds).blocks.numbers
-    problem = build_problem(training, model.settings, budget, workers, known=known)
+    problem = build_problem(
+        training, model.settings, budget, workers, known=known, chosen=model.column_choice
+    )
     if (problem.truth.task == "regression") != (model.task == "regression"):
         raise InputError(f"The new target is not that of a {model.task} task. Check the table.")
     summarised = model.stack is not None and model.settings.search.stacks(problem.width)

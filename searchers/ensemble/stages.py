@@ -69,12 +69,19 @@ def settle_folds(
     run: Run, prepared: dict[int, PreparedFold], choose: Callable[[FoldData, float], Ranking]
 ) -> list[Outcome]:
     """Select members and hold out, a fold at a time so that few fitted models are in memory."""
-    outcomes = []
-    for place, one in enumerate(prepared.values()):
-        run.budget.report("selecting", place / len(prepared))
-        effort = (1 - HOLDING_OUT) * run.budget.effort("selecting", place, len(prepared))
-        outcomes.append(hold_out(run, one, choose(one.data, effort)))
-    return outcomes
+    return [
+        settle_fold(run, one, choose, place, len(prepared))
+        for place, one in enumerate(prepared.values())
+    ]
+
+
+def settle_fold(
+    run: Run, fold: PreparedFold, choose: Callable[[FoldData, float], Ranking], place: int, of: int
+) -> Outcome:
+    """Select and hold out for the fold at a `place` in line, `of` so many."""
+    run.budget.report("selecting", place / of)
+    effort = (1 - HOLDING_OUT) * run.budget.effort("selecting", place, of)
+    return hold_out(run, fold, choose(fold.data, effort))
 
 
 def build_model(
@@ -99,7 +106,7 @@ def build_model(
     if np.isnan(assessment.estimate):
         notices = [*notices, UNSCORED]
     importance = np.sum([one.importance for one in outcomes], axis=0) / len(problem.folds.held_out)
-    members = fit_members(run, final, outcomes)
+    members = fit_members(run, final, _most_agreed_first(run, final, outcomes))
     stack = final.stack if any(member.with_summary for member in members) else None
     sources: Floats = np.zeros(len(problem.bank.features))
     if stack:
@@ -120,7 +127,24 @@ def build_model(
         sources,
         drift,
         [*problem.notices, *notices],
+        column_choice=problem.column_choice,
     )
+
+
+def _most_agreed_first(run: Run, final: FinalData, outcomes: list[Outcome]) -> list[Outcome]:
+    """Where not every fold can name a member, those go first whose pick all the folds bear out.
+
+    That is a pick with the summary, and then with the most of the folds' joint importance.
+    """
+    if run.settings.ensemble.members >= len(run.problem.folds.deciding):
+        return outcomes
+
+    def support(outcome: Outcome) -> tuple[bool, float]:
+        subset = outcome.ranked[0][0].subset
+        places = run.problem.bank.places(outcome.fold)[np.unique(subset.features)]
+        return subset.summary, float(final.importance[places].sum())
+
+    return sorted(outcomes, key=support, reverse=True)
 
 
 def _sampling_notices(run: Run, final: FinalData) -> list[Notice]:
@@ -135,6 +159,8 @@ def _sampling_notices(run: Run, final: FinalData) -> list[Notice]:
 
 
 def _rehearsal_notices(run: Run, own: Assessment) -> list[Notice]:
+    if run.problem.column_choice is not None:
+        return []
     forward = run.problem.forward
     notices = list(forward.notices) if forward else []
     if own.blind:

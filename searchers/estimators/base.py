@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from numbers import Integral
+from contextlib import closing
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,49 +11,31 @@ from typing import Any, Self
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ...features._utils.arrays import Array, Floats, Ints, Mask
-from ...features._utils.processes import keeping_start_method, require_working_threads
+from ...features._utils.processes import keeping_start_method
 from ...features.errors import InputError
-from ...features.estimating import TableEstimator, checked
 from ...features.notices import Notice
 from ...features.tables.frames import to_frame
+from ..column_choice import ColumnChoice
 from ..model.predictor import Member
 from ..pipeline import fit_ensemble
-from ..prepare.problem import Problem, build_problem
-from ..runtime.budget import Budget, parse_duration
+from ..prepare.problem import Problem
+from ..runtime.budget import Budget
 from ..runtime.display import Overview, score_facts, warn_of
-from ..runtime.progress import Bar
 from ..runtime.urls import sqlite_url
 from ..runtime.workers import Workers
 from ..search.storage import SearchStorage, evaluations_frame
 from ..settings import Settings
-from .sensitivity import Sensitivity, draw_rows
+from .selecting import ColumnEstimator
+from .sensitivity import Sensitivity, draw_rows, negligible_share
 
-#: The selected columns are the fewest that hold this share of the importance.
-SELECTED_SHARE = 0.99
 LISTED_FEATURES = 5
-#: The study file's table and key for each parameter that is a setting.
-SETTINGS = {
-    "sizes": ("search", "sizes"),
-    "learners": ("search", "learners"),
-    "searchers": ("search", "searchers"),
-    "replacement": ("search", "replacement"),
-    "summaries": ("search", "summaries"),
-    "random_state": ("search", "seed"),
-    "members": ("ensemble", "members"),
-    "selection": ("ensemble", "selection"),
-    "scoring": ("validation", "metric"),
-    "cv": ("validation", "folds"),
-    "class_weight": ("validation", "class_weight"),
-}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
+class SubsetEnsemble(ColumnEstimator):
     """The parameters are described with `SubsetEnsembleClassifier`."""
 
     sizes: Sequence[int] | None = None
@@ -77,6 +58,7 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
     validation: Mapping[str, Any] | None = None
     search: Mapping[str, Any] | None = None
     ensemble: Mapping[str, Any] | None = None
+    select: Mapping[str, Any] | None = None
     verbose: int = False
 
     @keeping_start_method()
@@ -98,17 +80,8 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
                 Any may be a dict such as `{"table": bids, "key": "bidder_id", "time": "time"}`.
             lookups: Many-to-one tables, in the same forms.
         """
-        require_working_threads()
-        budget = self._budget()
-        with ExitStack() as stack:
-            if self.verbose:
-                bar = Bar()
-                stack.callback(bar.stop)
-                bar.show("building the bank", 0)
-                budget = replace(budget, progress=lambda now: bar.show(*now))
+        with self._running() as budget:
             unsaid = self._fit(X, y, sample_weight, groups, events, lookups, budget)
-            if self.verbose:
-                bar.finish()
         warn_of(unsaid)
         return self
 
@@ -118,14 +91,9 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         """Return the notices that are still to be warned of."""
         workers = Workers(self._jobs)
         X, y, groups = self._check_training(X, y, groups)
-        splits = self._splits(X, y, groups)
-        settings = self._settings(with_folds=splits is None)
-        reserved, clock = settings.validation.columns(), settings.validation.time
-        training = self._load_training(
-            X, y, weights, events, lookups, reserved=reserved, clock=clock
-        )
+        given = weights, groups, events, lookups
+        training, settings, problem = self._build(X, y, given, budget, self.select)
         rows = draw_rows(to_frame(X), training.layout)
-        problem = build_problem(training, settings, budget, workers, groups=groups, splits=splits)
         self.study_name_ = None if self.storage is None else _study_name(problem, settings)
         with closing(
             SearchStorage(self._url(), self.study_name_ or "covey", create=True)
@@ -172,12 +140,6 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         rows = self._load_rows(X, events)
         shifts = self.model_.shift_notices(next(self.model_.bank.chunks(rows.data, self._jobs)))
         return [notice.text for notice in (*rows.notices, *shifts)]
-
-    def transform(self, X: Any) -> Any:
-        """Keep the columns of `get_support`, as they are. A frame stays a frame."""
-        X = self._check_rows(X)
-        kept = self.get_feature_names_out() if self._by_name(X) else self.get_support(indices=True)
-        return _safe_indexing(X, kept.tolist(), axis=1)
 
     @property
     def members_(self) -> list[Member]:
@@ -241,9 +203,11 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         }
         return Overview(repr(self), facts, [n.text for n in model.notices if n.prominent])
 
-    def _check_rows(self, X: Any) -> Any:
-        require_working_threads()
-        return super()._check_rows(X)
+    def _choice(self) -> ColumnChoice:
+        check_is_fitted(self)
+        if self.model_.column_choice is None:
+            raise AttributeError("No columns were chosen. Fit with `select={...}`.")
+        return self.model_.column_choice
 
     def _after_fit(self, y: Array) -> None:
         """Set the attributes that belong to one kind of task."""
@@ -256,31 +220,12 @@ class SubsetEnsemble(SelectorMixin, TableEstimator):  # type: ignore[misc]
         return self.model_.predict(data, self._jobs)
 
     def _get_support_mask(self) -> Mask:
-        shares = self.feature_importances_
+        check_is_fitted(self)
+        if self.model_.column_choice is not None:
+            return self._mask_of(self.columns_)
+        shares, kept = self.feature_importances_, 1 - negligible_share(self.model_.assessment)
         ranked = np.sort(shares)[::-1]
-        least = ranked[np.searchsorted(np.cumsum(ranked), SELECTED_SHARE * ranked.sum())]
-        return np.asarray(shares >= least)
-
-    def _settings(self, with_folds: bool) -> Settings:
-        given = self.get_params(deep=False) | {"random_state": self._seed()}
-        given["cv"] = self.cv if with_folds else None
-        for name in ("sizes", "learners", "searchers"):
-            if not isinstance(given[name], list | tuple | range | np.ndarray | None):
-                given[name] = [given[name]]
-        tables = {table: dict(given[table] or {}) for table in Settings.model_fields}
-        for name, (table, key) in SETTINGS.items():
-            if key in tables[table] and name in given:
-                raise InputError(f"`{table}` takes no {key!r} in Python. Use `{name}`.")
-            if given.get(name) is not None:
-                tables[table][key] = given[name]
-        return checked(Settings, tables)
-
-    def _budget(self) -> Budget:
-        evaluations = self.evaluations
-        if evaluations is not None and not (isinstance(evaluations, Integral) and evaluations > 0):
-            raise InputError(f"`evaluations` is {evaluations!r}. Give a whole number above zero.")
-        seconds = None if self.time is None else parse_duration(self.time)
-        return Budget(evaluations and int(evaluations), seconds)
+        return np.asarray(shares >= ranked[np.searchsorted(np.cumsum(ranked), kept * ranked.sum())])
 
     def _url(self) -> str | None:
         if self.storage is None:

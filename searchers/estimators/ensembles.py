@@ -39,6 +39,8 @@ class SubsetEnsembleClassifier(ClassifierMixin, SubsetEnsemble):  # type: ignore
         selection: "complementary" or "top".
         keep_features: Keep the training rows' features, for `transform_features`.
         class_weight: "balanced", or a weight for each label. Probabilities stay calibrated.
+        select: Read only a few input columns, as in `{"columns": 12}`. The keys are the first
+            five parameters of `SubsetSelector`, whose fitted attributes it then has too.
         data, features, validation, search, ensemble: Other keys of the study file's tables.
 
     Attributes:

@@ -15,6 +15,7 @@ from ...features.errors import InputError
 from ...features.notices import Notice
 from ...features.tables.layout import Layout
 from ...features.target import Task
+from ..column_choice import ColumnChoice
 from ..learners.base import Inputs
 from ..learners.catalog import resolve_learners
 from ..learners.fused.fusion import Fusion
@@ -59,6 +60,7 @@ class Model:
     sources: Floats
     drift: DriftReference
     notices: list[Notice]
+    column_choice: ColumnChoice | None = None
 
     @property
     def task(self) -> Task:

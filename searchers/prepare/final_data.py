@@ -11,7 +11,7 @@ from ..learners.base import Inputs, Sample
 from ..learners.stack.fitting import agree, fit_stack
 from ..learners.stack.model import Stack
 from ..runtime.budget import fold_rows
-from .fold_data import PreparedFold, draw_sample
+from .fold_data import PreparedFold
 from .problem import Problem
 from .run import Run
 
@@ -34,7 +34,7 @@ def prepare_final(run: Run, prepared: dict[int, PreparedFold]) -> FinalData:
     problem, budget = run.problem, run.budget
     budget.report("summarising", 0)
     limit, seed = MORE_ROWS * fold_rows(budget.work), run.seed("final")
-    rows, plain = draw_sample(problem, None, np.arange(len(problem.truth)), limit, seed)
+    rows, plain = problem.draw(None, np.arange(len(problem.truth)), limit, seed)
     deciding = [prepared[fold] for fold in problem.folds.deciding]
     importance = np.zeros(len(problem.bank.features))
     for fold in deciding:
@@ -49,7 +49,7 @@ def prepare_final(run: Run, prepared: dict[int, PreparedFold]) -> FinalData:
     name = f"summary-{zlib.crc32(invented.encode()):08x}" if invented else "summary"
     stack, with_summary = run.checkpoints.recall(name, budget.work, fit), plain
     if problem.folds.blocks.forward:
-        rows, with_summary = draw_sample(problem, None, deciding[0].rows, limit, seed)
+        rows, with_summary = problem.draw(None, deciding[0].rows, limit, seed)
     with_summary = replace(with_summary, inputs=Inputs(with_summary.inputs.matrix, margins[rows]))
     return FinalData(plain, with_summary, importance, stack)
 

@@ -6,16 +6,11 @@ import numpy as np
 
 from ...features._utils.arrays import Floats, Ints
 from ...features.cv.crossfit import Blocks
-from ...features.cv.folds import bounded_rows
 from ...features.invented.expressions import Expression
 from ...features.target import Target
 from ..learners.base import Inputs, Sample
 from ..learners.stack.model import Stack
 from ..subset import Subset
-from .problem import Problem
-
-#: Bounds the memory of a slice of the whole bank.
-CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -23,8 +18,8 @@ class FoldData:
     """All that a searcher reads, and so all that a worker is sent.
 
     Attributes:
-        features: The rising positions of the short list among the fold's features,
-           , whose columns `matrix` holds.
+        features: The rising positions of the short list among the fold's features, whose
+            columns `matrix` holds.
         summary: Cross-fitted margins, if subsets may hold the summary.
     """
 
@@ -78,16 +73,3 @@ class PreparedFold:
     @property
     def held_summary(self) -> Floats | None:
         return self.recipe.blend(self.held_outputs) if self.recipe else None
-
-
-def draw_sample(
-    problem: Problem, fold: int | None, rows: Ints, limit: int, seed: int
-) -> tuple[Ints, Sample]:
-    """Draw from `rows` of the whole bank, in the view that has seen no label of `fold`."""
-    folds, rng = problem.folds, np.random.default_rng(seed)
-    limit = min(limit, max(1000, 5 * CELLS // len(problem.bank.features)))
-    drawn, target = bounded_rows(problem.target.take(rows), limit, rng)
-    rows = rows[drawn]
-    blocks = folds.inner(fold, rows, target, seed)
-    scored, groups = blocks.predictable, folds.tied(rows, blocks.forward)
-    return rows, Sample(Inputs(problem.matrix.take(fold, rows)), target, blocks, scored, groups)

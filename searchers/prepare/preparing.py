@@ -17,8 +17,8 @@ from ..runtime.budget import fold_rows, search_rows
 from ..runtime.checkpoints import WORTH_REDOING
 from ..runtime.workers import Workers
 from ..subset import slot_names
-from .fold_data import CELLS, FoldData, PreparedFold, draw_sample
-from .problem import Problem
+from .fold_data import FoldData, PreparedFold
+from .problem import CELLS, Problem
 from .pruning import rank_features
 from .run import Run
 
@@ -42,7 +42,7 @@ def prepare(
     """
     problem, settings, work = run.problem, run.settings.search, run.budget.work
     seed, rows = run.seed("prepare", fold), problem.folds.training_rows(fold)
-    rows, sample = draw_sample(problem, fold, rows, fold_rows(work), seed)
+    rows, sample = problem.draw(fold, rows, fold_rows(work), seed)
     forest, importance = _rank(sample, RANKING * effort, seed)
     baseline = _on_held_out(problem, fold, lambda matrix: Forest().predict(forest, Inputs(matrix)))
     # On many rows the stack predicts a few blocks alone, and the search uses those blocks.

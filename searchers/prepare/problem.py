@@ -5,26 +5,44 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ...features._utils.arrays import Array, Floats, Ints
 from ...features.bank import Bank, TrainingMatrix, build_bank
-from ...features.cv.folds import Folds
+from ...features.cv.folds import Folds, bounded_rows
 from ...features.errors import InputError
 from ...features.invented.expressions import Expression
 from ...features.inventions import fit_inventions, invented_columns, with_inventions
 from ...features.notices import Notice
 from ...features.tables.loading import Training
 from ...features.target import Target
-from ..learners.base import Params
+from ..column_choice import ColumnChoice
+from ..columns.menu import Origins, read_menu, trace_origins
+from ..columns.narrowing import narrow_bank
+from ..learners.base import Inputs, Params, Sample
 from ..learners.catalog import resolve_learners
+from ..metrics.catalog import resolve_metric
 from ..metrics.links import TargetScale
+from ..metrics.metric import Metric
 from ..runtime.budget import Budget, ChainSize
 from ..runtime.workers import Workers
 from ..settings import Settings
 from ..subset import slot_names
+from .choosing import Chooser
 from .dating import telling_date
 from .identity import column_digests, identities
 from .splitting import split_rows
 from .weights import weigh_target
+
+#: Bounds the memory of a slice of the whole bank.
+CELLS = 20_000_000
+#: The share of a study's budget that choosing its columns takes.
+CHOOSING = 0.36
+FEWER_COLUMNS = Notice(
+    "The new tables lack some of the columns among which the model's were chosen, so the folds "
+    "cannot repeat that choice. On rows that took part in it, the estimate is optimistic.",
+    prominent=True,
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,9 @@ class Problem:
         inherited_evaluations: The budget that those were fitted with.
         blind: No inherited subset was chosen with the labels that its fold now holds out.
         inherited_inventions: After a refit, the features that each fold had invented.
+        column_choice: Under `select`, the input columns to which the bank was cut down.
+        wide: Under `select`, the problem of all the columns, whose folds give the estimate.
+        origins: In such a wide problem, the input columns behind each of the features' inputs.
     """
 
     bank: Bank
@@ -60,6 +81,9 @@ class Problem:
     inherited_evaluations: int = 0
     blind: bool = True
     inherited_inventions: dict[int, list[Expression]] = field(default_factory=dict)
+    column_choice: ColumnChoice | None = None
+    wide: "Problem | None" = None
+    origins: Origins = field(default_factory=dict)
 
     @property
     def width(self) -> int:
@@ -70,6 +94,15 @@ class Problem:
     def names(self) -> list[str]:
         """The bank's names, and last the summary's."""
         return slot_names(self.bank)
+
+    def metric(self, settings: Settings) -> Metric:
+        metric = resolve_metric(settings.validation.metric, self.truth)
+        return replace(metric, class_weights=self.scale.class_weights)
+
+    def narrowed(self, columns: list[str]) -> "Problem":
+        """The same, with only the features that these input columns give."""
+        bank, matrix = narrow_bank(self.bank, self.matrix, self.origins, columns)
+        return replace(self, bank=bank, matrix=matrix)
 
     def inventing(self, by_fold: dict[int, list[Expression]]) -> "Problem":
         """The same, with these invented features in its bank."""
@@ -89,6 +122,16 @@ class Problem:
         )
         return partial(self.matrix.take, fold, more=own)
 
+    def draw(self, fold: int | None, rows: Ints, limit: int, seed: int) -> tuple[Ints, Sample]:
+        """Draw from `rows` of the whole bank, in the view that has seen no label of `fold`."""
+        folds, rng = self.folds, np.random.default_rng(seed)
+        limit = min(limit, max(1000, 5 * CELLS // len(self.bank.features)))
+        drawn, target = bounded_rows(self.target.take(rows), limit, rng)
+        rows = rows[drawn]
+        blocks = folds.inner(fold, rows, target, seed)
+        scored, groups = blocks.predictable, folds.tied(rows, blocks.forward)
+        return rows, Sample(Inputs(self.matrix.take(fold, rows)), target, blocks, scored, groups)
+
 
 def build_problem(
     training: Training,
@@ -99,16 +142,48 @@ def build_problem(
     groups: Any = None,
     splits: Iterable[tuple[Array, Array]] | None = None,
     known: tuple[Array, Ints] | None = None,
+    chosen: ColumnChoice | None = None,
+    choosing: float = CHOOSING,
 ) -> Problem:
-    """Check the settings against the data, split the rows and build the bank.
+    """Check the settings against the data, split the rows, build the bank and choose its columns.
 
     Args:
         groups: A group for each row, beside those that the settings name.
         splits: scikit-learn's splits, in place of the settings' folds.
         known: Fingerprints and the folds that those rows must stay in.
+        chosen: An earlier choice of columns, which stands.
+        choosing: The share of the budget for choosing columns.
     """
-    assert training.target is not None
     resolve_learners([*settings.search.learners, settings.search.scorer])
+    if settings.select is None:
+        return _of_all_columns(training, settings, budget, workers, groups, splits, known)
+    origins = trace_origins(training)
+    menu = read_menu(settings.select, training, origins, strict=chosen is None)
+    problem = _of_all_columns(training, settings, budget, workers, groups, splits, known)
+    wide = replace(problem.forward or problem, origins=origins)
+    choice = Chooser(wide, settings, menu, budget, workers, choosing).choose(chosen)
+    lacking = chosen is not None and not set(chosen["stability"]).issubset(menu.columns)
+    return replace(
+        replace(problem, origins=origins).narrowed(choice["chosen"]),
+        notices=problem.notices
+        + (wide.notices if problem.forward else [])
+        + [FEWER_COLUMNS] * lacking,
+        forward=None,
+        column_choice=choice,
+        wide=wide,
+    )
+
+
+def _of_all_columns(
+    training: Training,
+    settings: Settings,
+    budget: Budget,
+    workers: Workers,
+    groups: Any,
+    splits: Iterable[tuple[Array, Array]] | None,
+    known: tuple[Array, Ints] | None,
+) -> Problem:
+    assert training.target is not None
     truth, target, scale = weigh_target(training.target, settings)
     hashes = identities(training)
     folds, told = split_rows(training, settings, hashes, groups, splits, known)

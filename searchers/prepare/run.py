@@ -1,11 +1,10 @@
 """What every stage of building a model reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from ..learners.base import Learner
 from ..learners.catalog import resolve_learners
-from ..metrics.catalog import resolve_metric
 from ..metrics.metric import Metric
 from ..runtime.budget import Budget
 from ..runtime.checkpoints import Checkpoints
@@ -29,8 +28,7 @@ class Run:
 
     @cached_property
     def metric(self) -> Metric:
-        metric = resolve_metric(self.settings.validation.metric, self.problem.truth)
-        return replace(metric, class_weights=self.problem.scale.class_weights)
+        return self.problem.metric(self.settings)
 
     def seed(self, *path: str | int) -> int:
         return derive_seed(self.settings.search.seed, *path)

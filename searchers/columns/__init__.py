@@ -1,0 +1,1 @@
+"""Chooses input columns: what may be chosen, the search, and the held-out curve."""
