@@ -22,6 +22,8 @@ QUICK = {
     "forest": BaseSpec({"leaf": 2, "share": 0.4, "random_cuts": True}, 0.3, 60),
     "linear": BaseSpec({}, 0.1, 60),
 }
+#: The most effort for a row in the forest, since more trees would change no comparison.
+FOREST_ROW = 4e-6
 #: A 95% interval is this many standard errors wide.
 INTERVAL_WIDTH = 3.92
 
@@ -53,10 +55,11 @@ class QuickModel:
         specs = {name: QUICK.get(name, BaseSpec({}, 1, 50)) for name in names}
         unit = sample.effort / sum(spec.share for spec in specs.values())
         builder = StackBuilder(sample, importance, seed)
-        builder.trials = [
-            builder.run(self.learners[name], spec, unit * spec.share)
-            for name, spec in specs.items()
-        ]
+        for name, spec in specs.items():
+            most = FOREST_ROW * len(sample) if name == "forest" else np.inf
+            builder.trials.append(
+                builder.run(self.learners[name], spec, min(unit * spec.share, most))
+            )
         stack, task, threshold = builder.stack(), sample.target.task, 0.5
         if self.metric.on_labels:
             inner = self.scale.restore(from_margin(task, stack.blend(builder.outputs())))

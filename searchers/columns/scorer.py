@@ -122,7 +122,7 @@ class Scorer:
         for feature in narrow:
             groups[self.needs[feature]].append(feature)
         best = {need: max(map(gains.__getitem__, own)) for need, own in groups.items()}
-        kept = set()
+        kept: set[int] = set()
         for need, own in groups.items():
             parts = [best.get(frozenset([item]), 0.0) for item in need if len(need) > 1]
             # A feature of several items must do better than its parts.

@@ -1,7 +1,7 @@
 """What the classifier and the regressor share: parameters, fitting and the fitted attributes."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
@@ -93,7 +93,6 @@ class SubsetEnsemble(ColumnEstimator):
         X, y, groups = self._check_training(X, y, groups)
         given = weights, groups, events, lookups
         training, settings, problem = self._build(X, y, given, budget, self.select)
-        rows = draw_rows(to_frame(X), training.layout)
         self.study_name_ = None if self.storage is None else _study_name(problem, settings)
         with closing(
             SearchStorage(self._url(), self.study_name_ or "covey", create=True)
@@ -107,7 +106,9 @@ class SubsetEnsemble(ColumnEstimator):
             else None
         )
         self._ids = training.row_names
-        self._sensitivity = Sensitivity(self.model_, self.layout_, self._events, rows, self._jobs)
+        layout = self.model_.reading(self.layout_)
+        rows = draw_rows(to_frame(X), layout)
+        self._sensitivity = Sensitivity(self.model_, layout, self._events, rows, self._jobs)
         self._after_fit(y)
         self.notices_ = [notice.text for notice in (*self.model_.notices, *ignored)]
         # Those about the tables were warned of as the tables were read.
@@ -116,7 +117,7 @@ class SubsetEnsemble(ColumnEstimator):
 
     def explain(self, X: Any, count: int = 3, events: Any = None) -> list[list[tuple[str, float]]]:
         """For each row, the `count` features that moved its score most, and by how much."""
-        matrix = self.model_.bank.transform(self._load_rows(X, events).data, self._jobs)
+        matrix = np.concatenate(list(self._chunks(X, events)))
         return self.model_.explain(matrix, count, self._jobs)
 
     def transform_features(self, X: Any = None, events: Any = None) -> pd.DataFrame:
@@ -126,7 +127,7 @@ class SubsetEnsemble(ColumnEstimator):
         That needs `keep_features`.
         """
         if X is not None:
-            matrix = self.model_.bank.transform(self._load_rows(X, events).data, self._jobs)
+            matrix = np.concatenate(list(self._chunks(X, events)))
             return self.model_.feature_table(matrix).to_pandas()
         check_is_fitted(self)
         if self._training_features is None:
@@ -138,7 +139,7 @@ class SubsetEnsemble(ColumnEstimator):
     def notices_for(self, X: Any, events: Any = None) -> list[str]:
         """Say how new rows differ from the training rows: unseen categories and shifts."""
         rows = self._load_rows(X, events)
-        shifts = self.model_.shift_notices(next(self.model_.bank.chunks(rows.data, self._jobs)))
+        shifts = self.model_.shift_notices(next(self.model_.chunks(rows.data, self._jobs)))
         return [notice.text for notice in (*rows.notices, *shifts)]
 
     @property
@@ -214,6 +215,10 @@ class SubsetEnsemble(ColumnEstimator):
 
     def _shaped(self, predictions: Floats) -> Floats:
         return predictions[:, 0]
+
+    def _chunks(self, X: Any, events: Any) -> Iterator[Floats]:
+        data = self._load_rows(X, events).data
+        return self.model_.chunks(data, self._jobs)
 
     def _predict(self, X: Any, events: Any) -> Floats:
         data = self._load_rows(X, events).data

@@ -100,5 +100,10 @@ class SubsetEnsembleRegressor(RegressorMixin, SubsetEnsemble):  # type: ignore[m
         """Predict in the target's own units. The training events serve if none are given."""
         return self._shaped(self._predict(X, events))
 
+    def predict_interval(self, X: Any, level: float = 0.9, events: Any = None) -> Floats:
+        """Lower and upper bounds that hold that share of new rows' values, of shape (rows, 2)."""
+        chunks = self._chunks(X, events)
+        return np.concatenate([self.model_.predict_interval(c, level, self._jobs) for c in chunks])
+
     def _task(self, y: Array) -> Task:
         return "regression"

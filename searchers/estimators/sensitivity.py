@@ -18,7 +18,7 @@ PREDICTED_ROWS, FEWEST_ROWS, MOST_ROWS = 30_000, 16, 500
 #: Bounds the memory of the rows that are predicted at once.
 CELLS = 10_000_000
 #: Bounds on the share of the importance that `get_support` leaves out.
-LEAST_LEFT_OUT, MOST_LEFT_OUT = 0.01, 0.25
+LEAST_LEFT_OUT, MOST_LEFT_OUT = 0.01, 0.15
 
 
 def negligible_share(found: Assessment) -> float:
@@ -37,7 +37,7 @@ def negligible_share(found: Assessment) -> float:
 
 def draw_rows(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     """Draw training rows in a random order, with the columns that the model reads."""
-    read = {*layout.schema.readings, *key_columns(layout.links, None).values()}
+    read = {*layout.schema.readings, *key_columns(layout.links, None).values()} - set(layout.unread)
     count = min(max(PREDICTED_ROWS // len(read), FEWEST_ROWS), MOST_ROWS)
     places = np.random.default_rng(0).permutation(table.height)[:count]
     return table[places, [name for name in table.columns if name in read]]

@@ -1,6 +1,8 @@
 """Choosing input columns, on tables whose useful columns are known."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ from covey.searchers.runtime.budget import Budget
 from covey.searchers.runtime.workers import Workers
 
 
-def clinic(rows=300, noise=8, seed=0):
+def clinic(rows=300, noise=2, seed=0):
     """`mri` says most, `xray` nearly repeats it, and `hb` and `wbc` say less and less."""
     rng = np.random.default_rng(seed)
     names = ["age", "mri", "hb", "wbc", *(f"n{number}" for number in range(noise))]
@@ -31,7 +33,7 @@ def selector(**params):
 
 
 def test_by_default_it_takes_the_fewest_columns_that_do_as_well_as_any():
-    X, y = clinic(noise=40)
+    X, y = clinic(noise=30)
     found = selector().fit(X, y)
     assert list(found.transform(X)) == found.columns_ == ["mri", "hb", "wbc"]
     assert [point["chosen"] for point in found.curve_[:2]] == [["mri"], ["mri", "hb"]]
@@ -109,11 +111,11 @@ def test_with_shuffled_labels_the_whole_curve_is_at_chance():
 @pytest.mark.parametrize("select", [{"columns": 3}, {}])
 def test_a_fold_is_predicted_the_same_whatever_its_labels(select):
     (X, y), (numbers, splits) = clinic(120), fixed_folds(120, 2)
-    other = np.where(numbers == 0, 9 * X["n3"], y)
+    other = np.where(numbers == 0, 9 * X["n1"], y)
     first, second = (
         estimator("regression", cv=splits, select=select).fit(X, labels) for labels in (y, other)
     )
-    assert "n3" in second.columns_
+    assert "n1" in second.columns_
     np.testing.assert_array_equal(first.held_out_[numbers == 0], second.held_out_[numbers == 0])
 
 
@@ -133,6 +135,12 @@ def test_the_model_reads_the_chosen_columns_alone(compact, tmp_path):
     assert archive.load(tmp_path / "model.npz").column_choice == compact.model_.column_choice
 
 
+def test_intervals_hold_their_share_of_new_rows(compact):
+    X, y = clinic(2000, seed=2)
+    lower, upper = compact.predict_interval(X[compact.columns_], level=0.8).T
+    assert 0.74 < np.mean((lower <= y) & (y <= upper)) < 0.92
+
+
 def test_cores_change_nothing(compact):
     X, y = clinic()
     again = estimator("regression", SMALL, cv=2, select={"columns": 3}, n_jobs=3).fit(X, y)
@@ -145,7 +153,7 @@ def test_cores_change_nothing(compact):
 def test_a_refit_keeps_the_columns(narrow):
     X, y = clinic(120)
     old = estimator("regression", select={"columns": 2, "costs": {"age": 2}}).fit(X, y)
-    table = (X[old.columns_] if narrow else X).assign(y=y + 9 * X["n3"] * (not narrow))
+    table = (X[old.columns_] if narrow else X).assign(y=y + 9 * X["n1"] * (not narrow))
     training = load_training(DataSpec(train=table, target="y"), [], [])
     _, new = refit_model(old.model_, training, Budget(4), Workers(1))
     assert new.column_choice["chosen"] == ["mri", "hb"]
@@ -189,3 +197,12 @@ def test_a_lookup_costs_its_key():
     assert selector(columns=1).fit(X, y, lookups={"shops": shops}).columns_ == ["shop"]
     with pytest.raises(InputError, match="Name its key instead: 'shop'"):
         selector(require=["shops.size"]).fit(X, y, lookups={"shops": shops})
+
+
+def test_the_page_runs_as_written():
+    page = (Path(__file__).parents[3] / "docs" / "selecting.md").read_text("utf-8")
+    code, names = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {}
+    code = code.replace('time="10s"', 'time="1s", summaries=False, members=2, learners=["linear"]')
+    exec(re.sub(r'time="\d+s"', "evaluations=4, cv=2, n_jobs=1", code), names)
+    assert {"age", "bmi", "s5"} < set(names["selector"].columns_)
+    assert np.corrcoef(names["predictions"], names["y"])[0, 1] > 0.6

@@ -138,6 +138,17 @@ def test_a_handful_of_rows_gives_a_model(task, rows):
     assert np.isfinite(scores(model, X)).all()
 
 
+def test_a_lone_member_is_the_pick_that_the_folds_bear_out():
+    """Column 0 matters in block 0, and column 1 less in the others. Only fold 0 prefers it."""
+    X, first = np.random.default_rng(0).normal(size=(400, 2)), np.arange(400) % 4 == 0
+    y = np.where(first, 6 * X[:, 0], X[:, 1])
+    splits = [(np.flatnonzero(np.arange(400) % 4 != k), np.arange(k, 400, 4)) for k in range(4)]
+    model = estimator("regression", cv=splits, members=1, sizes=[1], evaluations=40)
+    model.set_params(features={"only": ["numbers"]}, search={"invent": False}).fit(X, y)
+    assert model.model_.assessment.picks[0] == [["x1"]]
+    assert model.members_[0].features == ["x0"]
+
+
 def test_two_rows_are_refused():
     with pytest.raises(InputError, match="Too few rows"):
         estimator().fit(*flat(rows=2))

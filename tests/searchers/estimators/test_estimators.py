@@ -193,6 +193,14 @@ def test_it_selects_the_columns_that_matter():
     assert make_pipeline(model, LinearRegression()).fit(X, y).score(X, y) > 0.99
 
 
+def test_support_leaves_out_what_the_held_out_rows_cannot_tell_from_noise():
+    X, y = flat("regression", 300, 30, noise=2)
+    model = estimator("regression", features={"only": ["numbers"]}, sizes=[30], members=4).fit(X, y)
+    kept = model.get_support(indices=True)
+    assert {0, 1} <= set(kept)
+    assert len(kept) < np.count_nonzero(model.feature_importances_) / 2
+
+
 def test_event_features_count_for_their_key(with_events, data):
     assert data.customers.columns[with_events.feature_importances_.argmax()] == "customer"
 
