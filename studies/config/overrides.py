@@ -36,16 +36,15 @@ def from_flags(
         file = StudyFile.read(path)
     elif target is None:
         raise InputError(f"Say which column of {path.name} to predict, with --target.")
-    elif key or (horizon and is_question(target)):
+    elif key or (is_question(target) and (horizon or f"({table_name(path, '')}" in target)):
         tables = [{"path": absolute(table)} for table in (path, *events)]
         file, events = StudyFile({"events": tables, "snapshots": {}}), ()
     else:
         file = StudyFile({"data": {"train": absolute(path)}})
     if "snapshots" in file.document:
-        file = _with_entities(
-            file.override("snapshots", target=target, horizon=horizon), key, time_column
-        )
-        target = None
+        file = file.override("snapshots", target=target, horizon=horizon)
+        file = _with_log(file, key=key and key_of(key), time=time_column, drop=list(drop))
+        target, drop = None, ()
     elif key:
         raise InputError(
             f"--key is for snapshots, and {path.name} has none. Add [snapshots] to it."
@@ -58,11 +57,12 @@ def from_flags(
     return with_events(file, events).override("validation", metric=metric)
 
 
-def _with_entities(file: StudyFile, key: Sequence[str], time: str | None) -> StudyFile:
-    """Set the key and the time column of the first event table."""
+def _with_log(file: StudyFile, **given: Any) -> StudyFile:
+    """Set keys of the first event table. An empty value leaves a key as it is."""
     if file.path is None and "horizon" not in file.document["snapshots"]:
-        raise InputError("Say how far ahead to predict, like --horizon 90d.")
-    given = {"key": key and key_of(key), "time": time}
+        raise InputError(
+            "Say how far ahead to predict, and for whom, like --horizon 90d --key customer."
+        )
     tables = file.document.get("events")
     if not any(given.values()) or not tables or not isinstance(tables, list):
         return file

@@ -87,7 +87,7 @@ class Contents(Options):
             return self
         if not self.events:
             raise ValueError("[snapshots] are cut from an event table. Add one under [[events]]")
-        clashes = [f"data.{key}" for key in self.data.model_fields_set - {"task", "keep", "drop"}]
+        clashes = [f"data.{key}" for key in self.data.model_fields_set - {"task", "keep"}]
         clashes += [
             f"validation.{k}" for k in {"time", "horizon"} & self.validation.model_fields_set
         ]

@@ -71,10 +71,11 @@ def folder(trained, tmp_path):
 
 def test_a_log_and_three_flags_give_the_labelled_bank(tmp_path):
     LOG.write_csv(tmp_path / "orders.csv")
-    flags = "--target", "count(orders)", "--horizon", "30d", "--key", "customer"
+    flags = "--target", "count(orders)", "--horizon", "30d", "--key", "customer", "--drop", "status"
     covey("features", tmp_path / "orders.csv", *flags, "--out", tmp_path / "bank.parquet")
     bank = pl.read_parquet(tmp_path / "bank.parquet")
     assert bank.columns[:3] == ["customer", "cutoff", "target"]
+    assert not any("status" in name for name in bank.columns)
     slow = windows(LOG, bank["cutoff"].unique(), timedelta(days=30))
     for row in bank[::17].iter_rows(named=True):
         customer, cutoff = int(row["customer"]), row["cutoff"]
