@@ -13,6 +13,8 @@ from ..settings import SelectSettings
 Choice: TypeAlias = frozenset[int]
 #: For each name that a feature may list among its inputs, the columns that a user pays for.
 Origins: TypeAlias = dict[str, tuple[str, ...]]
+#: Prices such as 0.1 and 0.2 add up to a little more than they should.
+ROUNDING = 1 + 1e-9
 
 
 @dataclass(frozen=True)
@@ -36,20 +38,20 @@ class Menu:
         return math.fsum(self.costs[item] for item in choice)
 
     def affords(self, choice: Iterable[int]) -> bool:
-        # Prices such as 0.1 and 0.2 add up to a little more than they should.
-        return self.cost(choice) <= self.max_cost * (1 + 1e-9)
+        return self.cost(choice) <= self.max_cost * ROUNDING
 
     def allows(self, choice: Choice, size: float) -> bool:
         return self.count(choice) <= size and self.affords(choice)
 
     def filled(self, choice: Choice, offered: Iterable[int], size: float) -> Choice:
         """Add each of the `offered` items in turn, if there is room for it."""
+        taken, count, cost = set(choice), self.count(choice), self.cost(choice)
         for item in offered:
-            if self.count(choice) >= size:
-                break
-            if self.allows(more := choice | {item}, size):
-                choice = more
-        return choice
+            more, dearer = count + len(self.items[item]), cost + self.costs[item]
+            if item not in taken and more <= size and dearer <= self.max_cost * ROUNDING:
+                taken.add(item)
+                count, cost = more, dearer
+        return frozenset(taken)
 
     def holding(self, names: Iterable[str]) -> Choice:
         wanted = set(names)

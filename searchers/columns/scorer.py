@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ...features._utils.arrays import Floats, Ints
 from ..learners.base import Sample
 from ..learners.binning import apply_edges, fit_edges
+from ..learners.boosting.kernels import COLUMN
 from ..learners.boosting.learner import Boosting
 from ..learners.forest.bags import draw_bags
 from ..learners.forest.forest import ForestShape, grow, score
@@ -18,6 +19,8 @@ from .menu import Choice
 
 #: A feature of more items than this, such as a principal component, says little about any one.
 WIDEST = 5
+#: Stands for the item of a feature that needs none, such as a count of events.
+FREE = -1
 #: The loss of a choice that gives no feature.
 EMPTY = 10.0
 #: Shrinks the linear model's coefficients, on features of unit variance.
@@ -65,7 +68,14 @@ class Scorer:
         truth = (target.matrix() - sample.prior()) * self.roots[:, None]
         self.truth = (truth / (np.linalg.norm(truth) or 1)).astype(np.float32)
         self._lines: dict[int, Floats] = {}
-        self.representatives = list(range(len(needs)))
+        self._keep(range(len(needs)))
+
+    def _keep(self, features: Iterable[int]) -> None:
+        """Index the features by their first item, so that a choice need not look at them all."""
+        self.representatives = sorted(features)
+        self._by_item: dict[int, list[int]] = defaultdict(list)
+        for feature in self.representatives:
+            self._by_item[min(self.needs[feature], default=FREE)].append(feature)
 
     def redraw(self, trees: int) -> None:
         """Draw new bags. Losses compare best when they come from the same bags."""
@@ -79,7 +89,8 @@ class Scorer:
         return float(len(self.sample) * (1e-8 + 1e-9 * slots) * self.sample.target.width**0.5)
 
     def features(self, choice: Choice) -> Ints:
-        return np.array([f for f in self.representatives if self.needs[f] <= choice], np.int64)
+        near = (feature for item in (FREE, *choice) for feature in self._by_item[item])
+        return np.array(sorted(f for f in near if self.needs[f] <= choice), np.int64)
 
     def gains(self, features: Ints) -> Floats:
         """Each feature's share of what a forest on all of them gains."""
@@ -97,11 +108,14 @@ class Scorer:
             np.zeros(len(features)),
         )
         margins = trees.predict(codes)
-        for place, own in enumerate(codes):
+        for place in (used := np.unique(trees.splits[:, COLUMN])):
+            own = codes[place]
             own[:] = np.roll(own, 1)
             effects[place] = np.square(trees.predict(codes) - margins).sum()
             own[:] = np.roll(own, -1)
-        self.spent += 2e-3 + 1e-6 * len(sample) + len(features) * (1.5e-4 + 3e-8 * len(sample))
+        self.spent += (
+            2e-3 + 1e-6 * len(sample) + 1.5e-4 * len(used) + 3e-8 * sample.inputs.matrix.size
+        )
         return np.asarray(effects / (effects.sum() or 1))
 
     def importance(self, choice: Choice, measure: Callable[[Ints], Floats]) -> dict[int, float]:
@@ -131,7 +145,7 @@ class Scorer:
             kept.update(feature for feature in leaders if gains[feature] >= bar)
             # The bank lists a plain column before all that is made from it.
             kept.update(own[: len(need) == 1])
-        self.representatives = sorted(kept)
+        self._keep(kept)
 
     def weigh_models(self, choice: Choice) -> None:
         """Give the linear model less of a say, the less of the forest's gain it matches."""

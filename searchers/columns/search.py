@@ -113,7 +113,8 @@ class ColumnSearch:
         """Drop the items that add least for their price, until the choice is within the limits."""
         menu = self.menu
         while not menu.allows(choice, size):
-            optional = [item for item in reversed(self.ranking) if item in choice - menu.required]
+            spare = choice - menu.required
+            optional = [item for item in reversed(self.ranking) if item in spare]
             if self._in_time():
                 self._measure(choice, optional, trees)
             dear = not menu.affords(choice)
