@@ -31,7 +31,7 @@ FEWEST_STEPS, FEWEST_CHAINS, MOST_CHAINS = 8, 3, 15
 
 
 class ColumnSearch:
-    """Past the `deadline`, on the monotonic clock, it goes by what it has already measured.
+    """Past the `deadline`, on the monotonic clock, it goes by a booster's importance alone.
 
     Attributes:
         ranking: Every item that the cost limit allows, the most useful first.
@@ -117,11 +117,13 @@ class ColumnSearch:
             optional = [item for item in reversed(self.ranking) if item in spare]
             if self._in_time():
                 self._measure(choice, optional, trees)
+            else:
+                self.values = self.scorer.importance(choice, self.scorer.effects)
             dear = not menu.affords(choice)
             prices = {i: menu.costs[i] if dear else len(menu.items[i]) for i in optional}
             optional = [item for item in optional if prices[item]]
-            optional.sort(key=lambda item: self.values.get(item, 0) / prices[item])
-            for item in optional[: max(1, len(choice) // 8)]:
+            optional.sort(key=lambda item: self.values[item] / prices[item])
+            for item in optional[: max(1, len(choice) // (8 if self._in_time() else 4))]:
                 if not menu.allows(choice, size):
                     choice -= {item}
                     others = (other for other in self.ranking if other not in choice)

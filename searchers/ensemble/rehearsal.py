@@ -22,7 +22,7 @@ from .selection import Ranking, select_members
 from .stages import prepare_folds, settle_fold, settle_folds
 
 #: Its share of a time limit; and where each fold has its own columns, of the evaluations too.
-SHARE, SHARE_WITH_COLUMNS = 0.15, 0.28
+SHARE, SHARE_WITH_COLUMNS = 0.15, 0.38
 
 
 def rehearse(

@@ -206,3 +206,9 @@ def test_the_page_runs_as_written():
     exec(re.sub(r'time="\d+s"', "evaluations=4, cv=2, n_jobs=1", code), names)
     assert {"age", "bmi", "s5"} < set(names["selector"].columns_)
     assert np.corrcoef(names["predictions"], names["y"])[0, 1] > 0.6
+
+
+def test_a_search_with_no_time_left_still_finds_the_useful_columns():
+    found = selector(columns=3, evaluations=None, time=0.001).fit(*clinic(noise=30))
+    assert "hb" in found.columns_
+    assert {"mri", "xray"} & set(found.columns_)
