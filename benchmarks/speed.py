@@ -30,6 +30,7 @@ from covey.searchers.search.objective import Objective
 from covey.searchers.search.storage import SearchStorage
 from covey.searchers.settings import SearchSettings, Settings
 from covey.studies import Study
+from covey.studies.folder.folder import MODEL
 
 EVALUATIONS, REPEATS = 10_000, 3
 
@@ -109,9 +110,11 @@ def predict(folder: Path, options: argparse.Namespace) -> None:
     table = numbers(105_000, 30).to_pandas()
     train, new = table[:5000], table[5000:].drop(columns="target")
     model = SubsetEnsembleClassifier(time=30, n_jobs=1).fit(train[new.columns], train["target"])
-    many = seconds(model.predict_proba, new)
-    one = median(seconds(model.predict_proba, new[row : row + 1]) for row in range(21))
-    print(f"covey: 100,000 rows in {many:.2f} s, one row in {one * 1e3:.0f} ms")
+    study = Study.from_estimator(model, folder / "study")
+    for name, call in {"estimator": model.predict_proba, "study": study.predict}.items():
+        one = median(seconds(call, new[row : row + 1]) for row in range(101))
+        print(f"{name}: 100,000 rows in {seconds(call, new):.2f} s, one row in {one * 1e3:.1f} ms")
+    print(f"The model takes {(study.path / MODEL).stat().st_size / 1e6:.1f} MB")
     if options.peers_python:
         table.to_parquet(folder / "table.parquet")
         script = Path(__file__).with_name("peers_predict.py")

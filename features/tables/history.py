@@ -45,23 +45,30 @@ class History:
         return self._as_context(rows) if layout.context else rows
 
     @cached_property
-    def _indexes(self) -> list[tuple[Array, Ints]]:
-        """For each table, its keys' hashes in rising order, and the event that has each."""
-        hashes = [keys.hash().to_numpy() for _, keys, _ in self.tables]
-        return [(own[order := np.argsort(own)], order) for own in hashes]
+    def _indexes(self) -> list[tuple[Array, Ints, Ints]]:
+        """For each table: its keys' rising hashes, the event that has each, and its last event."""
+        indexes = []
+        for _, keys, times in self.tables:
+            order = np.argsort(hashes := keys.hash().to_numpy())
+            last = None if times is None else times.arg_max()
+            indexes.append((hashes[order], order, np.array([] if last is None else [last], int)))
+        return indexes
 
     def __getstate__(self) -> dict[str, Any]:
         # Polars' hashes may differ in another version.
         return {"tables": self.tables}
 
     def _events_of(self, number: int, entities: pl.Series) -> Kept:
-        """Some entities' events in one table, at a cost in proportion to their number."""
-        (frame, keys, times), (hashes, order) = self.tables[number], self._indexes[number]
+        """Some entities' events in one table, at a cost in proportion to their number.
+
+        The table's last event comes too, so that it still shows where the log ends.
+        """
+        (frame, keys, times), (hashes, order, last) = self.tables[number], self._indexes[number]
         wanted = np.unique(entities.hash().to_numpy())
         starts, stops = (np.searchsorted(hashes, wanted, side) for side in ("left", "right"))
         sizes = stops - starts
         places = np.arange(sizes.sum()) + np.repeat(stops - sizes.cumsum(), sizes)
-        own = pl.Series(np.sort(order[places]), dtype=pl.UInt32)
+        own = pl.Series(np.union1d(order[places], last), dtype=pl.UInt32)
         cells = pl.DataFrame([column.gather(own) for column in frame])
         return cells, keys.gather(own), None if times is None else times.gather(own)
 

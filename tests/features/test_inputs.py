@@ -221,7 +221,8 @@ def test_an_entity_s_own_events_serve_all_features_but_those_of_context(fitted, 
     places = [p for p in range(len(bank.features)) if not bank.selection([p]).needs_context]
     whole = bank.transform(history.load(layout, main).data)[3:5, places]
     own = history.load(replace(layout, context=False), main[3:5]).data
-    assert len(own.events[0].keys) == events[0]["buyer"].is_in(["c3", "c4"]).sum()
+    assert len(own.events[0].keys) <= events[0]["buyer"].is_in(["c3", "c4"]).sum() + 1
+    assert own.events[0].times.max() == events[0]["time"].max()
     np.testing.assert_allclose(bank.transform(own)[:, places], whole, 1e-5, 1e-6)
 
 
