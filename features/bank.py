@@ -198,6 +198,7 @@ class Bank:
         _invent(sources, self.selection(range(self.width, len(whole))), whole)
         return whole.T
 
+    @np.errstate(over="ignore")
     def _run(self, data: Dataset, memory: Memory, only: Selection, matrix: Floats) -> None:
         """Fill the families' rows of `matrix`. A family is stopped after the last that is used."""
         running = _families(data, memory)
@@ -208,7 +209,7 @@ class Bank:
                 if places and isinstance(item, Column):
                     matrix[places[0]] = _checked(item, data.rows, self.features[places[0]].unit)
                 elif places and isinstance(item, Evidence):
-                    matrix[places] = narrow(item.encoder.apply(self.states[key], item.matrix)).T
+                    matrix[places] = np.transpose(item.encoder.apply(self.states[key], item.matrix))
                 if not missing:
                     break
             for source in missing:
@@ -217,6 +218,7 @@ class Bank:
                     "not for these. Yield the same names on any rows: choose them with "
                     "`memory.learn`."
                 )
+        matrix.clip(-LARGEST, LARGEST, out=matrix)
 
 
 def _invent(sources: Sources, only: Selection, matrix: Floats) -> None:
@@ -255,7 +257,7 @@ def build_bank(
             elif isinstance(item, Finding):
                 bank.findings.append(item)
             elif isinstance(item, Column):
-                values = _checked(item, data.rows, unit := _unit(item))
+                values = narrow(_checked(item, data.rows, unit := _unit(item)))
                 digest = hashlib.sha1(values.data, usedforsecurity=False).digest()
                 if _varies(values) and digest not in plain:
                     name = unique_name(item.name, taken)
@@ -352,13 +354,13 @@ def _unit(column: Column) -> float:
 
 
 def _checked(column: Column, rows: int, unit: float) -> Floats:
-    values = narrow(column.values if unit == 1 else np.asarray(column.values, np.float64) / unit)
+    values = np.asarray(column.values, np.float64)
     if values.shape != (rows,):
         raise InputError(
             f"Feature {column.name!r} has shape {values.shape}. Give one value for each of the "
             f"{rows} rows."
         )
-    return values
+    return values if unit == 1 else values / unit
 
 
 def _inputs(item: Column | Evidence, known: set[str]) -> tuple[str, ...] | None:

@@ -50,11 +50,11 @@ class RowReader:
                 self.folder.update(appended=True)
         elif len(events):
             rows = self._from_given(table, events, at)
-        elif table is None or self.folder.manifest().appended:
+        elif table is None or (manifest := self.folder.manifest()).appended:
             rows = self._from_kept(table, self._kept(), at)
         else:
             rows = self._history.load(self.layout, table)
-            require_fresh(rows.data.events, self.folder.manifest().lags)
+            require_fresh(rows.data.events, manifest.lags)
         self.listener.notify(rows.notices)
         return rows
 

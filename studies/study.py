@@ -329,12 +329,14 @@ class Study:
 
     @cached_property
     def _reader(self) -> RowReader:
-        return RowReader(self._folder, self.layout, self._listener)
+        return RowReader(self._folder, self.model.reading(self.layout), self._listener)
 
     def _run(self, work: Callable[["Runner"], Model], scheduler: str | None = None) -> "Study":
         """Make a model, write its report and tell of its notices."""
         try:
             self._model, self._improvised = work(self._runner(scheduler)), None
+            # The new model may read other columns.
+            self.__dict__.pop("_reader", None)
             self.report()
             self._listener.finished(self._model.notices)
         finally:
@@ -364,7 +366,7 @@ class Study:
     def _banks(self, rows: NewRows) -> Iterator[Floats]:
         """Yield the rows' bank in chunks, so that it is never held whole."""
         done = 0
-        for matrix in self.model.bank.chunks(rows.data, self._cores):
+        for matrix in self.model.chunks(rows.data, self._cores):
             if not done:
                 self._listener.notify(self.model.shift_notices(matrix))
             yield matrix

@@ -84,7 +84,7 @@ def require_fresh(tables: Sequence[Events], lags: dict[str, float]) -> None:
             continue
         end: Any = table.times.to_physical().max()
         cutoffs = sorted_times(table.cutoffs)
-        if len(cutoffs) and cutoffs[-1] > end + lags[table.name]:
+        if len(cutoffs) and end is not None and cutoffs[-1] > end + lags[table.name]:
             text = _stale(table.name, Clock(table.times.dtype), end, cutoffs[-1])
             raise InputError(f"{text}, or pass the rows' whole histories with --events alone.")
 

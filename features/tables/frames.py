@@ -59,9 +59,12 @@ def to_series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
     dtype = getattr(values, "dtype", None)
-    if getattr(dtype, "name", "").startswith(("category", "period", "interval")):
+    if isinstance(dtype, np.dtype) and hasattr(values, "iloc"):
+        # Asking pandas anything costs more than converting a few rows.
+        values = values.to_numpy()
+    elif getattr(dtype, "name", "").startswith(("category", "period", "interval")):
         return _from_objects(name, np.asarray(values.astype(object)))
-    if dtype is not None and hasattr(getattr(values, "array", None), "__arrow_array__"):
+    elif dtype is not None and hasattr(getattr(values, "array", None), "__arrow_array__"):
         return pl.Series(name, values.array.__arrow_array__())
     array = _to_array(values)
     if array.dtype.kind == "c":
@@ -77,7 +80,8 @@ def declared_categories(source: Any) -> list[str]:
     """The columns that a pandas frame marks as categorical."""
     if not hasattr(source, "iloc"):
         return []
-    return [str(name) for name, dtype in source.dtypes.items() if dtype.name == "category"]
+    dtypes = zip(source.columns.to_list(), source.dtypes.to_list(), strict=True)
+    return [str(n) for n, dtype in dtypes if dtype.kind == "O" and dtype.name == "category"]
 
 
 def _from_objects(name: str, array: Array) -> pl.Series:

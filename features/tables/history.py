@@ -47,7 +47,7 @@ class History:
     @cached_property
     def _indexes(self) -> list[tuple[Array, Ints, Ints]]:
         """For each table: its keys' rising hashes, the event that has each, and its last event."""
-        indexes = []
+        indexes: list[tuple[Array, Ints, Ints]] = []
         for _, keys, times in self.tables:
             order = np.argsort(hashes := keys.hash().to_numpy())
             last = None if times is None else times.arg_max()

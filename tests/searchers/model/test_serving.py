@@ -9,6 +9,7 @@ import pytest
 
 from covey.features import InputError
 from covey.searchers import SubsetEnsembleRegressor
+from covey.studies import Study
 
 
 def houses(rows, seed):
@@ -58,7 +59,7 @@ def test_threads_that_share_a_fresh_model_get_the_batch_s_answers(fitted):
     np.testing.assert_allclose(alone, fitted.predict(table), 1e-12)
 
 
-def test_a_model_needs_the_columns_that_it_names_and_no_others():
+def test_a_model_needs_the_columns_that_it_names_and_no_others(tmp_path):
     table, values = houses(300, 0)
     options = {"sizes": 2, "members": 2, "summaries": False, "features": {"only": ["numbers"]}}
     small = SubsetEnsembleRegressor(evaluations=20, n_jobs=1, search={"invent": False}, **options)
@@ -66,6 +67,8 @@ def test_a_model_needs_the_columns_that_it_names_and_no_others():
     names = small.model_.input_names(small.layout_)
     assert set(names) == {name for member in small.members_ for name in member.features}
     np.testing.assert_array_equal(small.predict(table[names]), expected)
+    study = Study.from_estimator(small, tmp_path / "study")
+    np.testing.assert_allclose(study.predict(table[names])["prediction"], expected, 1e-12)
     spoiled = table.with_columns(pl.exclude(names).cast(pl.String) + " or so")
     np.testing.assert_array_equal(small.predict(spoiled), expected)
     with pytest.raises(InputError, match=f"has no column '{names[0]}'"):
