@@ -25,7 +25,7 @@ def draw_mixing(sample: Sample, count: int, seed: int) -> Mixing:
     signs = np.sign(scaler.transform(matrix[:, columns]).T @ deviations)
     weights = np.zeros((len(columns), count))
     for place in range(count):
-        size = min(len(columns), rng.integers(2, MOST_TERMS + 1))
+        size = min(len(columns), int(rng.integers(2, MOST_TERMS + 1)))
         terms = rng.choice(len(columns), size, replace=False, p=chances / chances.sum())
         weights[terms, place] = rng.uniform(0.4, 1, size) * signs[terms, place % signs.shape[1]]
     return columns, scaler, weights

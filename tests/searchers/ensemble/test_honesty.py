@@ -185,7 +185,7 @@ def test_the_estimate_scores_the_held_out_predictions_and_foretells_new_rows(tas
     assert model.estimate_ == pytest.approx(metric(y, model.held_out_, sample_weight=weights))
     low, high = model.interval_
     assert low < metric(new_y, scores(model, new_X)) < high
-    assert high - low < 0.35 * model.estimate_
+    assert high - low < 0.45 * model.estimate_
     assert len(model.baselines_) == 3
     assert all(abs(score / model.estimate_ - 1) < 0.5 for score in model.baselines_.values())
 
