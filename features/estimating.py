@@ -146,10 +146,12 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _reader(self) -> tuple[Layout, History]:
         """The layout of the columns that a fitted model reads, and the training events."""
         if not self._readers:
-            model = getattr(self, "model_", None)
-            layout = self.layout_ if model is None else model.reading(self.layout_)
+            layout = self._layout_to_read()
             self._readers.append((layout, History.read(layout, self._events)))
         return self._readers[0]
+
+    def _layout_to_read(self) -> Layout:
+        return self.layout_
 
     def _event_tables(self, events: Any) -> list[Any]:
         """Named tables replace their namesakes, and unnamed ones all the training tables."""

@@ -115,3 +115,13 @@ class Settings(Options):
     search: SearchSettings = Field(default_factory=SearchSettings)
     ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
     select: SelectSettings | None = None
+
+    def completed(self) -> "Settings":
+        """The same, but the events' windows follow the horizon of validation unless one is set."""
+        events = self.features.events
+        if events.horizon is not None:
+            return self
+        events = events.model_copy(update={"horizon": self.validation.horizon})
+        return self.model_copy(
+            update={"features": self.features.model_copy(update={"events": events})}
+        )

@@ -18,6 +18,7 @@ from ...features._utils.processes import keeping_start_method
 from ...features.errors import InputError
 from ...features.notices import Notice
 from ...features.tables.frames import to_frame
+from ...features.tables.layout import Layout
 from ..column_choice import ColumnChoice
 from ..model.predictor import Member
 from ..pipeline import fit_ensemble
@@ -209,6 +210,9 @@ class SubsetEnsemble(ColumnEstimator):
         if self.model_.column_choice is None:
             raise AttributeError("No columns were chosen. Fit with `select={...}`.")
         return self.model_.column_choice
+
+    def _layout_to_read(self) -> Layout:
+        return self.model_.reading(self.layout_)
 
     def _after_fit(self, y: Array) -> None:
         """Set the attributes that belong to one kind of task."""

@@ -69,7 +69,7 @@ class Sample:
         blocks: How to split them for validation.
         scored: The blocks that validation must predict.
         effort: The nominal seconds that one call should take at most.
-        emphasis: Each column's weight in a distance; equal if None.
+        emphasis: Each column's weight in a distance. Only a stack's base models get one.
         company: How many models the result will be averaged with, itself included. The more
             there are, the less each need smooth its own noise, at a cost to every prediction.
 

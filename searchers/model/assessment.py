@@ -114,9 +114,20 @@ def margins_of_error(
     Where a few rows make most of the error, a sample usually holds too few of them, and so
     understates both the error and its spread. A bootstrap of Student's t lengthens that side.
     """
+    margins = _jackknife(statistic, _parts(target, folds, counted), counted)
+    if folds.entities is None:
+        return margins
+    # Periods that hold the same entities agree too well, so the entities' own spread is added.
+    by_entity = _parts(target, Folds(folds.blocks, folds.entities), counted)
+    below, above = np.hypot(margins, _jackknife(statistic, by_entity, counted))
+    return float(below), float(above)
+
+
+def _jackknife(
+    statistic: Callable[[Mask], float], parts: Ints, counted: Mask
+) -> tuple[float, float]:
     from scipy.special import stdtrit
 
-    parts = _parts(target, folds, counted)
     kept = (counted & (parts != part) for part in range(parts.max() + 1))
     values = np.array([statistic(rows) for rows in kept if rows.any()])
     values = values[np.isfinite(values)]

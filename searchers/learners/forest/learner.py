@@ -18,6 +18,8 @@ TREE_ROWS = 20_000
 ENSEMBLE_TREES = 2400
 #: The same for forests that hold the summary, which has done most of the work, and their leaves.
 CORRECTING_TREES, CORRECTING_LEAVES = 900, 64
+#: The prior's share in a base model's probabilities, since a stack takes their logarithms.
+SMOOTHING = 0.04
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ class Forest(Learner):
         trees = afford(sample.effort, rows * tries * per_try + len(sample) * depth * 1e-9, 24, 300)
         bags = draw_bags(target, trees, seed, groups=sample.groups, max_rows=TREE_ROWS, parts=3)
         grown = grow(apply_edges(matrix, edges), np.arange(slots), bags, shape)
+        if sample.emphasis is not None and target.task != "regression":
+            grown = _smoothed(grown, sample.prior()[0])
         step = _best_step(target, grown.out_of_bag[:, 0]) if corrects else None
         fewest, in_all = (12, CORRECTING_TREES) if beside else (24, ENSEMBLE_TREES)
         kept = grown.trees.first(max(fewest, in_all // sample.company))
@@ -93,6 +97,13 @@ def forest_target(sample: Sample) -> Target:
     return Target(
         "regression", (target.values - fitted) / curvature, target.weights * curvature, []
     )
+
+
+def _smoothed(grown: Grown, prior: Floats) -> Grown:
+    trees = grown.trees
+    leaves = (1 - SMOOTHING) * trees.leaves + SMOOTHING * (prior - trees.centre) / trees.scale
+    out_of_bag = (1 - SMOOTHING) * grown.out_of_bag + SMOOTHING * prior
+    return Grown(replace(trees, leaves=leaves.astype(np.float32)), out_of_bag, grown.gains)
 
 
 def _best_step(wanted: Target, corrections: Floats) -> float:
