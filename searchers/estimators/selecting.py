@@ -144,4 +144,4 @@ class ColumnEstimator(SelectorMixin, TableEstimator):  # type: ignore[misc]
                 raise InputError(f"`{table}` takes no {key!r} in Python. Use `{name}`.")
             if given.get(name) is not None:
                 tables[table][key] = given[name]
-        return checked(Settings, {**tables, "select": select})
+        return checked(Settings, {**tables, "select": select}).completed()
