@@ -42,7 +42,7 @@ def store_estimator(estimator: object, folder: Folder, cores: int) -> None:
         digests={},
         storage=None,
         budget=Allowance(),
-        status=Status.finished(f"{origin.name}-{uuid.uuid4().hex[:8]}", model).counting(
+        status=Status.finished(f"{origin.name}-{uuid.uuid4().hex[:8]}", model, layout).counting(
             estimator._totals
         ),
         from_estimator=True,

@@ -35,10 +35,18 @@ from .folder.folder import (
     Allowance,
     Folder,
 )
-from .folder.starting import keep_tables, load_tables, new_manifest, stored_file
+from .folder.starting import (
+    keep_tables,
+    load_tables,
+    new_manifest,
+    require_possible,
+    stored_document,
+    stored_file,
+)
 from .folder.status import Status
 from .listener import Listener
 from .report import Excerpts, ReportData, gather, take_excerpts
+from .trends import without_trends
 
 #: Seconds of a time budget that are kept for saving the model and writing the report.
 RESERVE = 0.9
@@ -60,6 +68,7 @@ class Runner:
     def launch(self, file: StudyFile) -> Model:
         """Make the folder and finish the study. A mistake in the input leaves no study behind."""
         training, test = self._read(file)
+        require_possible(file.contents, training)
         settings = file.contents.settings()
         self.listener.running(self.folder.path, bool(plugins.named_in(file.document)))
         self.folder.create(new_manifest(self.folder, file, training), {})
@@ -110,11 +119,13 @@ class Runner:
     def refit(self, old: Model, file: StudyFile, evaluations: int) -> Model:
         """Fit a model's subsets to the file's tables. The folder appears only once it is whole."""
         training, test = self._read(file)
-        budget = Budget(evaluations or None, progress=lambda now: self.listener.progress(*now))
+        budget = Budget(evaluations or None, progress=self._show)
         problem, model = refit_model(old, training, budget, self.workers)
+        if file.contents.snapshots is not None:
+            model = without_trends(model)
         kept = self._from_tables(training, test, problem)
         manifest = new_manifest(self.folder, file, training)
-        manifest.status = Status.finished(manifest.status.name, model)
+        manifest.status = Status.finished(manifest.status.name, model, training.layout)
         report_data = gather(model, training.layout, kept[EXCERPTS], [], self.workers.cores)
         self.folder.create(
             manifest, {**kept, PROBLEM: problem, MODEL: model, REPORT_DATA: report_data}
@@ -135,7 +146,7 @@ class Runner:
                     model = fit_ensemble(
                         problem,
                         settings,
-                        Budget(spent, progress=lambda now: self.listener.progress(*now)),
+                        Budget(spent, progress=self._show),
                         self.workers,
                         storage,
                         checkpoints=Checkpoints(folder.path / CHECKPOINTS, False, folder.trust),
@@ -153,12 +164,15 @@ class Runner:
         self.listener.loaded(training)
         return training, test
 
+    def _show(self, progress: Progress) -> None:
+        self.listener.progress(*progress)
+
     @cached_property
     def _budget(self) -> Budget:
         allowed = self.folder.manifest().budget
         seconds = allowed.seconds
         left = seconds and max(seconds - allowed.spent, LEAST_TIME * seconds)
-        return Budget(allowed.evaluations, left, self.started, RESERVE)
+        return Budget(allowed.evaluations, left, self.started, RESERVE, self._show)
 
     def _build_bank(self, training: Training, test: NewRows | None, settings: Settings) -> Problem:
         self.listener.progress("building the bank", 0)
@@ -191,7 +205,7 @@ class Runner:
 
         def report(progress: Progress) -> None:
             nonlocal noted
-            self.listener.progress(*progress)
+            self._show(progress)
             if (now := time.monotonic()) > noted + HEARTBEAT:
                 noted, spent = now, manifest.budget.spent + self._budget.spent()
                 folder.update(
@@ -208,10 +222,13 @@ class Runner:
             storage,
             checkpoints=Checkpoints(folder.writable(CHECKPOINTS), True, folder.trust),
         )
+        if "snapshots" in stored_document(folder):
+            model = without_trends(model)
         report_data, totals = self._report_data(model, storage), storage.totals()
         folder.save(MODEL, model)
         folder.save(REPORT_DATA, report_data)
-        folder.update(status=Status.finished(manifest.status.name, model).counting(totals))
+        status = Status.finished(manifest.status.name, model, folder.load(LAYOUT, Layout))
+        folder.update(status=status.counting(totals))
         return model
 
     def _report_data(self, model: Model, storage: SearchStorage) -> ReportData:

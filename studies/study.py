@@ -19,9 +19,9 @@ from ..searchers.model.assessment import Difference, compare
 from ..searchers.model.model import Model
 from ..searchers.runtime.budget import parse_duration
 from ..searchers.runtime.workers import Workers
-from .config.overrides import absolute, overridden
+from .config.overrides import absolute, overridden, selecting
 from .config.study_file import Document, Place, StudyFile, with_paths
-from .export.predictions import predict_columns, score_columns, with_ids
+from .export.predictions import predict_columns, require_interval, score_columns, with_ids
 from .export.submission import fill_sample
 from .export.writing import require_writable, write_table
 from .folder.folder import EXCERPTS, LAYOUT, MODEL, PROBLEM, REPORT, REPORT_DATA, Folder
@@ -88,6 +88,33 @@ class Study:
         folder.require_vacant()
         study = cls(folder, jobs, _listener(listener, verbose))
         return study._run(lambda runner: runner.launch(file), scheduler)
+
+    @classmethod
+    def select(
+        cls,
+        file: Place | StudyFile | Document,
+        out: Place | None = None,
+        *,
+        columns: int | None = None,
+        require: str | Sequence[str] | None = None,
+        costs: dict[str, float] | None = None,
+        max_cost: float | None = None,
+        bundles: dict[str, list[str]] | None = None,
+        **options: Any,
+    ) -> "Study":
+        """As `launch`, with its `options`, for a model that reads only the best few input columns.
+
+        The limits replace the keys of the file's `[select]`. `status()` tells what was chosen.
+        """
+        file = selecting(
+            _study_file(file),
+            columns=columns,
+            require=require,
+            costs=costs,
+            max_cost=max_cost,
+            bundles=bundles,
+        )
+        return cls.launch(file, out, **options)
 
     @classmethod
     def from_estimator(cls, model: Any, folder: Place, *, jobs: int | None = None) -> "Study":
@@ -204,6 +231,7 @@ class Study:
         label: bool = False,
         members: bool = False,
         explain: int = 0,
+        interval: float | None = None,
     ) -> pl.DataFrame:
         """Score a file or a frame, given none or all of its event tables in the study's order.
 
@@ -214,11 +242,14 @@ class Study:
             at: In place of `table` in a study of snapshots: score every entity that is active at
                 this time. With neither, that is the log's end.
             append: Add the `events` to those that the folder keeps, for this call and later ones.
+            interval: In regression, add `lower` and `upper`, which hold this share of true values.
         """
         events = listed(events)
         self._require_writable(out, table, *events)
+        if interval is not None:
+            require_interval(self.model, interval)
         model, rows = self.model, self._read(table, events, at, append)
-        options = self._cores, label, members, explain
+        options = self._cores, label, members, explain, interval
         parts = [predict_columns(model, matrix, *options) for matrix in self._banks(rows)]
         return _deliver(with_ids(rows.ids, pl.concat(parts)), out, self._listener)
 
@@ -252,6 +283,7 @@ class Study:
         *,
         label: bool = False,
         members: bool = False,
+        interval: float | None = None,
         oof: bool = False,
         selected: bool = False,
         submission: Place | None = None,
@@ -268,13 +300,20 @@ class Study:
                 "--members, --oof, --selected and --submission each make a different file, and "
                 "--selected has no labels. Export one at a time."
             )
+        if interval is not None and (oof or selected or submission is not None):
+            raise InputError(
+                "--oof, --selected and --submission have no place for an interval. "
+                "Leave them out, or leave out --interval."
+            )
         self._require_writable(out, submission)
         if selected:
             table = self.model.ranked_features()
         elif oof:
             table = self._held_out(label)
         elif submission is None:
-            return self.predict(self._test_table(), out=out, label=label, members=members)
+            return self.predict(
+                self._test_table(), out=out, label=label, members=members, interval=interval
+            )
         else:
             model, rows = self.model, self._read(self._test_table(), ())
             scores = np.concatenate([model.predict_bank(m, self._cores) for m in self._banks(rows)])

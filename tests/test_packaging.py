@@ -42,7 +42,7 @@ LAYERS = {
     "studies": [
         "config listener demo_data",
         "folder export",
-        "report demo notebook",
+        "report demo notebook trends",
         "runner adopting rows",
         "study",
         "cli",

@@ -68,8 +68,10 @@ def covey(
     """Build features from tables, event logs and text, search their subsets, average the best."""
 
 
+@app.command("select", help="Choose the best few input columns, and run a study on those alone.")
 @app.command()
 def run(
+    context: typer.Context,
     file: flags.Source,
     target: flags.Target = None,
     id_column: flags.Id = None,
@@ -89,14 +91,19 @@ def run(
     jobs: flags.Jobs = None,
     scheduler: flags.Scheduler = None,
     storage: flags.Storage = None,
+    columns: flags.Columns = None,
+    require: flags.Require = None,
+    cost: flags.Cost = None,
+    max_cost: flags.MaxCost = None,
+    bundle: flags.Bundle = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show how the columns are understood, and stop.")
     ] = False,
 ) -> None:
     """Build the bank, search it and pick the ensemble."""
     with _console(jobs, scheduler) as console:
-        from ..config.overrides import from_flags
-        from ..folder.starting import load_tables
+        from ..config.overrides import from_flags, read_bundles, read_costs, selecting
+        from ..folder.starting import load_tables, require_possible
         from ..study import Study
 
         study_file = from_flags(
@@ -111,8 +118,19 @@ def run(
             key or [],
             time_column,
         )
+        limits = {
+            "columns": columns,
+            "require": require or None,
+            "costs": read_costs(cost or []) or None,
+            "max_cost": max_cost,
+            "bundles": read_bundles(bundle or []) or None,
+        }
+        if context.info_name == "select" or any(one is not None for one in limits.values()):
+            study_file = selecting(study_file, **limits)
         if dry_run:
-            console.loaded(load_tables(study_file.contents)[0])
+            training, _ = load_tables(study_file.contents)
+            console.loaded(training)
+            require_possible(study_file.contents, training)
             return
         study = Study.launch(
             study_file,
@@ -156,6 +174,7 @@ def export(
     out: flags.OutFile,
     label: flags.Label = False,
     members: flags.Members = False,
+    interval: flags.Interval = None,
     oof: Annotated[
         bool, Option("--oof", help="Write the training rows' held-out predictions.")
     ] = False,
@@ -172,7 +191,13 @@ def export(
     """Write predictions for the study's test table, or as of its log's end."""
     with _console(jobs) as console:
         table = _open(folder, storage, trust, jobs, console).export(
-            out, label=label, members=members, oof=oof, selected=selected, submission=submission
+            out,
+            label=label,
+            members=members,
+            interval=interval,
+            oof=oof,
+            selected=selected,
+            submission=submission,
         )
         console.wrote(table, out)
 
@@ -191,6 +216,7 @@ def predict(
     ] = None,
     label: flags.Label = False,
     members: flags.Members = False,
+    interval: flags.Interval = None,
     explain: Annotated[
         int, Option(metavar="N", min=0, help="Add the N features that moved each score most.")
     ] = 0,
@@ -209,6 +235,7 @@ def predict(
             label=label,
             members=members,
             explain=explain,
+            interval=interval,
         )
         console.wrote(scored, out)
 

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from rich.table import Table
+
 from ...features.errors import InputError
 from ...searchers.runtime.display import PlainConsole
 from ...searchers.runtime.errors import ClusterError, StorageError
@@ -72,9 +74,14 @@ class CommandConsole(Listener):
         self.bar.stop()
         self.out.print("\n".join(lines), style=style, soft_wrap=True)
 
+    def tabulate(self, tables: Iterable[Table]) -> None:
+        for table in tables:
+            self.out.print("", table)
+
     def conclude(self, study: "Study") -> None:
         status = study.status()
         self.say("", *terminal.summary_lines(status))
+        self.tabulate(terminal.choice_tables(status))
         self.notify(status.notices)
         self.say(f"Report: {study.path / REPORT}")
 
@@ -87,8 +94,7 @@ class CommandConsole(Listener):
             return
         done = "" if status.state == "finished" else f", {status.progress:.0%} done"
         self.say(f"{folder}: {status.state}{done}", *terminal.summary_lines(status))
-        for table in terminal.status_tables(status):
-            self.out.print("", table)
+        self.tabulate([*terminal.choice_tables(status), *terminal.status_tables(status)])
         self.notify(status.notices)
 
     def fail(self, message: str, code: int) -> NoReturn:

@@ -46,4 +46,23 @@ Storage = Annotated[
 ]
 Trust = Annotated[bool, Option("--trust", help="Let the folder's plug-ins run.")]
 Label = Annotated[bool, Option("--label", help="Add the label of a binary task.")]
+Interval = Annotated[
+    float | None,
+    Option(metavar="0.9", help="Add lower and upper, which hold this share of a number's values."),
+]
+Columns = Annotated[int | None, Option(metavar="N", min=1, help="Choose at most N input columns.")]
+Require = Annotated[
+    list[str] | None, Option(metavar="COL", help="Always choose this column. Repeatable.")
+]
+Cost = Annotated[
+    list[str] | None,
+    Option(metavar="COL=PRICE", help="What a column or bundle costs, if not 1. Repeatable."),
+]
+MaxCost = Annotated[
+    float | None, Option(metavar="PRICE", help="The most that the chosen columns may cost.")
+]
+Bundle = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=COL,COL", help="Columns that are chosen and paid for as one. Repeatable."),
+]
 Members = Annotated[bool, Option("--members", help="Add a column for each member.")]

@@ -10,9 +10,11 @@ from ...searchers.runtime.display import format_interval, format_number, score_f
 if TYPE_CHECKING:
     from ...features.tables.layout import ColumnNote
     from ...searchers.model.assessment import Difference
-    from ..folder.status import Status
+    from ..folder.status import PointStatus, Status
 
 LISTED_COLUMNS, LISTED_SUBSETS = 8, 3
+#: Columns that some folds chose are listed from this share of the folds.
+LISTED_SHARE = 0.4
 
 
 def columns_table(notes: Iterable["ColumnNote"]) -> Table:
@@ -39,7 +41,39 @@ def summary_lines(status: "Status") -> list[str]:
         counts.append(f"{len(status.invented):,} of them invented")
     if status.members:
         counts.append(f"{len(status.members)} members")
-    return [*lines, ", ".join(counts)]
+    lines.append(", ".join(counts))
+    if status.columns:
+        lines.append(f"Input columns: {_some(status.columns)}")
+    return lines
+
+
+def choice_tables(status: "Status") -> list[Table]:
+    """After `select`: the curve, and the columns with their stability and stand-ins."""
+    curve, whole, stand_ins = status.curve, status.all_columns, status.stand_ins or {}
+    if curve is None or whole is None or status.stability is None:
+        return []
+    points = [point for point in curve if point.columns < whole.columns] + [whole]
+    priced = any(point.cost != point.columns for point in points)
+
+    def row(point: "PointStatus") -> list[str]:
+        return [
+            f"all {point.columns:,}" if point is whole else f"{point.columns:,}",
+            format_number(point.estimate),
+            " to ".join(map(format_number, point.interval)),
+            *(["unknown" if point.cost is None else f"{point.cost:,.10g}"] if priced else []),
+            "chosen" if set(point.chosen) == set(stand_ins) else "",
+        ]
+
+    header = ["Columns", f"Quick model's {status.metric}", "95% interval", *["Cost"] * priced, ""]
+    shares = status.stability.items()
+    chosen = [(n, f"{s:.0%}", _some(stand_ins[n])) for n, s in shares if n in stand_ins]
+    others = [(n, f"{s:.0%}") for n, s in shares if n not in stand_ins and s >= LISTED_SHARE]
+    tables = [
+        _table(header, map(row, points)),
+        _table(("Chosen column", "Folds that chose it", "Stand-ins"), chosen),
+        _table(("Not chosen", "Folds that chose it"), others[:LISTED_COLUMNS]),
+    ]
+    return [table for table in tables if table.row_count]
 
 
 def status_tables(status: "Status") -> list[Table]:

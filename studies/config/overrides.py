@@ -81,6 +81,34 @@ def overridden(
     return file.override("search", time=time, evaluations=evaluations, seed=seed)
 
 
+def selecting(file: StudyFile, **limits: Any) -> StudyFile:
+    """Give the file a `[select]` table. Each limit that is not None replaces its key."""
+    return replace(file, document={"select": {}} | file.document).override("select", **limits)
+
+
+def read_costs(flags: Sequence[str]) -> dict[str, float]:
+    """Read `--cost` flags. A column's name may itself hold an equals sign."""
+    costs = {}
+    for flag in flags:
+        name, _, price = flag.rpartition("=")
+        try:
+            costs[name] = float(price if name else "")
+        except ValueError:
+            raise InputError(f"--cost {flag} is no column and price. Write mri=400.") from None
+    return costs
+
+
+def read_bundles(flags: Sequence[str]) -> dict[str, list[str]]:
+    """Read `--bundle` flags. Those with the same name add up."""
+    bundles: dict[str, list[str]] = {}
+    for flag in flags:
+        name, _, columns = flag.partition("=")
+        if not name or not columns:
+            raise InputError(f"--bundle {flag} is no name and columns. Write blood=hb,wbc.")
+        bundles.setdefault(name, []).extend(column.strip() for column in columns.split(","))
+    return bundles
+
+
 def with_events(file: StudyFile, paths: Sequence[Any]) -> StudyFile:
     """Tables that stand in for the file's own keep their keys, and their names in features."""
     if not paths:

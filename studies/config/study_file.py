@@ -25,7 +25,13 @@ from ...features.snapshots.spec import CUTOFF, SnapshotSpec
 from ...features.tables.specs import DataSpec, EventSpec, LookupSpec
 from ...searchers.metrics.catalog import named_metric
 from ...searchers.runtime.budget import parse_duration
-from ...searchers.settings import EnsembleSettings, SearchSettings, Settings, ValidationSettings
+from ...searchers.settings import (
+    EnsembleSettings,
+    SearchSettings,
+    SelectSettings,
+    Settings,
+    ValidationSettings,
+)
 from . import plugins
 
 Document: TypeAlias = dict[str, Any]
@@ -77,6 +83,7 @@ class Contents(Options):
     validation: ValidationSettings = Field(default_factory=ValidationSettings)
     search: SearchTable = Field(default_factory=SearchTable)
     ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
+    select: SelectSettings | None = None
 
     @model_validator(mode="after")
     def _require_one_source_of_rows(self) -> Self:
@@ -111,6 +118,7 @@ class Contents(Options):
             validation=validation,
             search=SearchSettings(**search),
             ensemble=self.ensemble,
+            select=self.select,
         )
 
     def tables(self) -> list[str]:

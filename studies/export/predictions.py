@@ -20,16 +20,35 @@ def with_ids(ids: pl.Series | None, columns: Iterable[pl.Series]) -> pl.DataFram
 
 
 def predict_columns(
-    model: Model, matrix: Floats, jobs: int, label: bool, members: bool, explain: int
+    model: Model,
+    matrix: Floats,
+    jobs: int,
+    label: bool,
+    members: bool,
+    explain: int,
+    interval: float | None,
 ) -> pl.DataFrame:
     """Score rows of the bank."""
     scores = model.predict_bank(matrix, jobs)
     columns = score_columns(model, scores, label)
+    if interval is not None:
+        lower, upper = model.predict_interval(matrix, interval, jobs).T
+        columns += [pl.Series("lower", lower, pl.Float64), pl.Series("upper", upper, pl.Float64)]
     if members:
         columns += _member_columns(model, model.predict_members(matrix, jobs), scores)
     if explain:
         columns += _reason_columns(model.explain(matrix, explain, jobs), explain)
     return with_ids(None, columns)
+
+
+def require_interval(model: Model, level: float) -> None:
+    """Refuse an interval that the model cannot give, before any row is read."""
+    if model.task != "regression":
+        raise InputError(
+            "This study predicts classes, and intervals are for numbers. Leave out --interval, "
+            "and use the probabilities."
+        )
+    model.predict_interval(np.empty((0, len(model.bank.features)), np.float32), level)
 
 
 def score_columns(model: Model, scores: Floats, label: bool) -> list[pl.Series]:

@@ -205,6 +205,8 @@ class Folder:
         for name in (LAYOUT, MODEL) if status.members else ():
             if not zipfile.is_zipfile(self.path / name):
                 raise self.damaged(name)
+        if status.members and status.columns is None:
+            status = status.changed(columns=self._every_column())
         if status.state == "finished":
             return status
         # A run makes its record before its bank, and until then a reader could get in its way.
@@ -212,6 +214,12 @@ class Folder:
             with self.search_storage() as search_storage:
                 status = status.counting(search_storage.totals())
         return status.changed(state="running") if running else status
+
+    def _every_column(self) -> list[str]:
+        """What a model of format 1 needs, since its features do not name their inputs."""
+        from ...features.tables.layout import Layout
+
+        return self.load(LAYOUT, Layout).required_columns([None])
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -18,6 +18,7 @@ from ...features.tables.layout import Layout, NewRows
 from ...features.tables.linking import name_tables
 from ...features.tables.loading import Training, load_training
 from ...features.tables.reading import parquet_parts
+from ...searchers.columns.menu import read_menu, trace_origins
 from ...searchers.model.model import Model
 from ..config import plugins
 from ..config.overrides import absolute, with_events
@@ -41,6 +42,12 @@ def load_tables(contents: Contents) -> tuple[Training, NewRows | None]:
     )
     test = contents.data.test
     return training, None if test is None else training.layout.load(test)
+
+
+def require_possible(contents: Contents, training: Training) -> None:
+    """Refuse a `[select]` that no choice among these tables' columns can meet."""
+    if contents.select is not None:
+        read_menu(contents.select, training, trace_origins(training), strict=True)
 
 
 def new_manifest(folder: Folder, file: StudyFile, training: Training) -> Manifest:

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ...features.tables.cells import counted
 from ...searchers.model.model import Model
 from .charts import number
+from .choice import choice_of
 from .data import ReportData
 from .excerpts import QUOTED_CHARACTERS
 from .findings import activities, shifts, term_lists
@@ -30,6 +31,7 @@ def render_report(model: Model, report_data: ReportData, title: str) -> str:
         report_data=report_data,
         overview=overview(model),
         errors=number_errors(model) if model.task == "regression" else class_errors(model),
+        choice=choice_of(model),
         gains=gains_of(model),
         periods=periods_of(model, report_data.times),
         influence=influence(model),

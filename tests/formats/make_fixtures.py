@@ -266,6 +266,40 @@ members = 2
 """
 
 
+def compact(home, random):
+    """A regression on columns that were chosen under every kind of limit."""
+    write_probes(home, random)
+    return COMPACT
+
+
+COMPACT = """\
+[data]
+train = "train.csv"
+test = "test.csv"
+target = "level"
+id = "probe"
+
+[select]
+columns = 3
+require = ["a"]
+costs = { pair = 3 }
+max_cost = 4
+bundles = { pair = ["d", "e"] }
+
+[validation]
+folds = 2
+
+[search]
+sizes = [2]
+learners = ["forest", "linear"]
+summaries = false
+evaluations = 20
+
+[ensemble]
+members = 2
+"""
+
+
 ORDERS = """\
 [data]
 train = "train.csv"
@@ -606,7 +640,7 @@ def make(write_tables, destination):
 
 
 def main():
-    studies = visits, houses, shops, wards, curves, orders, questions, plugins, interrupted
+    studies = visits, houses, shops, wards, curves, compact, orders, questions, plugins, interrupted
     for write_tables in (one for one in studies if one.__name__ in sys.argv[1:]):
         destination = Path(__file__).parent / str(FORMAT) / write_tables.__name__
         if not destination.exists():

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import warnings
 from datetime import timedelta
 from pathlib import Path
 
@@ -225,3 +226,18 @@ def test_the_manual_writes_a_log_that_its_study_file_cuts(tmp_path, monkeypatch)
     exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], {})
     Path("study.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0])
     assert "sum(orders.amount)" in covey("run", "study.toml", "--dry-run").stdout
+
+
+def test_growing_older_is_no_drift_but_dearer_orders_are(tmp_path):
+    log = orders(customers=300, days=230)
+    file = document(log, "sum(orders.amount)", **QUICK)
+    file["features"] = {"only": ["event_times", "event_numbers"]}
+    file["search"] = QUICK["search"] | {"sizes": [30]}
+    study = Study.launch(file, tmp_path / "study", jobs=1)
+    model = study.model
+    assert model.names.index("age(orders)") in np.intersect1d(model.used, model.drift.features)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        study.export()
+    with pytest.warns(UserWarning, match=r"differ from the training rows in .*orders\.amount"):
+        study.predict(events=log.with_columns(pl.col("amount") * 10))
