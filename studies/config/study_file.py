@@ -105,21 +105,18 @@ class Contents(Options):
         return self
 
     def settings(self) -> Settings:
-        validation, features = self.validation, self.features
+        validation = self.validation
         if self.snapshots is not None:
             forward = {"time": CUTOFF, "horizon": self.snapshots.horizon}
             validation = validation.model_copy(update=forward)
-        if validation.horizon is not None and features.events.horizon is None:
-            events = features.events.model_copy(update={"horizon": validation.horizon})
-            features = features.model_copy(update={"events": events})
         search = {name: getattr(self.search, name) for name in SearchSettings.model_fields}
         return Settings(
-            features=features,
+            features=self.features,
             validation=validation,
             search=SearchSettings(**search),
             ensemble=self.ensemble,
             select=self.select,
-        )
+        ).completed()
 
     def tables(self) -> list[str]:
         """The paths of the tables that the study learns from."""
