@@ -20,7 +20,7 @@ def event_statistics(
     if where is not None:
         name, sign, value = where
         if sign == "=":
-            low = high = events.values[name].get(value, -1)
+            low = high = events.values[name][value]
         elif sign == ">":
             low = float(np.nextafter(np.float32(value), np.float32(np.inf)))
         else:

@@ -11,7 +11,7 @@ from ..columns.levels import levels_of
 from ..columns.names import usable
 from ..dataset import Dataset
 from ..family import Memory
-from .expressions import CROSSES, Expression, operands
+from .expressions import CROSSES, OF_CATEGORIES, Expression, operands
 
 MOST_CROSSED = 64
 #: For each event table: its numbers, its categories, and each category's values that can filter.
@@ -54,9 +54,17 @@ class Sources:
         """The input columns of a cross or an event statistic. KeyError if it cannot be computed."""
         if part[0] in CROSSES:
             return tuple(name for name in part[1] if self.levels[name] is not None)
-        _, table, _, column, where, _ = part
-        known = self.events[table].inputs
-        return known[column] + (known[where[0]] if where else ())
+        _, table, statistic, column, where, _ = part
+        known, categories = self.events[table].inputs, self.events[table].values
+        # In new tables, a number may have become a category, or the reverse.
+        if (column in categories) != (statistic in OF_CATEGORIES):
+            raise KeyError(column)
+        if where is None:
+            return known[column]
+        name, sign, value = where
+        if not (value in categories[name] if sign == "=" else name not in categories):
+            raise KeyError(name)
+        return known[column] + known[name]
 
 
 def all_sources(data: Dataset, memory: Memory) -> Sources:

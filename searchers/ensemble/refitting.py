@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...features._utils.threads import one_thread_each
@@ -12,6 +12,7 @@ from ...features.errors import InputError
 from ...features.invented.expressions import Expression
 from ...features.notices import Notice
 from ...features.tables.loading import Training
+from ...features.target import Target
 from ..model.assessment import Assessment
 from ..model.model import Model
 from ..model.predictor import Member
@@ -124,12 +125,22 @@ def _inventions(model: Model, problem: Problem, same_folds: bool) -> dict[int, l
         return [bank.invented[place - bank.width][0] for place in places]
 
     old, every = model.bank, range(model.bank.width, len(model.bank.features))
-    wanted = {
-        fold: listed(old, old.found.get(fold, ()) if same_folds else every)
-        for fold in problem.folds.searched
-    }
+    wanted = {}
+    for fold in problem.folds.searched:
+        own = listed(old, old.found.get(fold, ()) if same_folds else every)
+        wanted[fold] = list(_relabelled(own, model.assessment.target, problem.truth))
     new = problem.inventing(wanted).bank
     return {fold: listed(new, places) for fold, places in new.found.items()}
+
+
+def _relabelled(expressions: list[Expression], old: Target, new: Target) -> Iterator[Expression]:
+    """A target mean follows its class to that class's new position, and is lost with it."""
+    before, now = (target.labels[-target.width :] for target in (old, new))
+    for expression in expressions:
+        if expression[0] != "target_mean" or old.width == new.width == 1:
+            yield expression
+        elif (label := before[expression[2]]) in now:
+            yield *expression[:2], now.index(label)
 
 
 def _returned(old: Assessment, problem: Problem) -> bool:

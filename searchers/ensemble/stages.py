@@ -148,10 +148,11 @@ def _most_agreed_first(run: Run, final: FinalData, outcomes: list[Outcome]) -> l
 
 
 def _sampling_notices(run: Run, final: FinalData) -> list[Notice]:
-    rows, folds, most = len(run.problem.truth), run.problem.folds, fold_rows(run.budget.work)
+    problem, folds, most = run.problem, run.problem.folds, fold_rows(run.budget.work)
+    rows = len(problem.learned_from(np.arange(len(problem.truth))))
     if len(final.plain) < rows:
         text = f"The model learned from a sample of {len(final.plain):,} of the {rows:,} rows"
-    elif any(len(folds.training_rows(fold)) > most for fold in folds.searched):
+    elif any(len(problem.learned_from(folds.training_rows(f))) > most for f in folds.searched):
         text = f"The members were chosen and scored after learning from samples of {most:,} rows"
     else:
         return []

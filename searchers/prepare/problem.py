@@ -9,7 +9,7 @@ import numpy as np
 
 from ...features._utils.arrays import Array, Floats, Ints
 from ...features.bank import Bank, TrainingMatrix, build_bank
-from ...features.cv.folds import Folds, bounded_rows
+from ...features.cv.folds import FEWEST_ROWS, Folds, bounded_rows
 from ...features.errors import InputError
 from ...features.invented.expressions import Expression
 from ...features.inventions import fit_inventions, invented_columns, with_inventions
@@ -122,10 +122,16 @@ class Problem:
         )
         return partial(self.matrix.take, fold, more=own)
 
+    def learned_from(self, rows: Ints) -> Ints:
+        """In time order, rows of no weight are left out, or they could fill the scored block."""
+        weighty = rows[self.target.weights[rows] > 0]
+        return rows if self.folds.times is None or len(weighty) < FEWEST_ROWS else weighty
+
     def draw(self, fold: int | None, rows: Ints, limit: int, seed: int) -> tuple[Ints, Sample]:
         """Draw from `rows` of the whole bank, in the view that has seen no label of `fold`."""
         folds, rng = self.folds, np.random.default_rng(seed)
         limit = min(limit, max(1000, 5 * CELLS // len(self.bank.features)))
+        rows = self.learned_from(rows)
         drawn, target = bounded_rows(self.target.take(rows), limit, rng)
         rows = rows[drawn]
         blocks = folds.inner(fold, rows, target, seed)

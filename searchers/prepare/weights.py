@@ -53,7 +53,9 @@ def _class_weights(target: Target, given: str | dict[Any, float] | None) -> Floa
     if target.task == "regression":
         raise InputError("`class_weight` needs classes, and the target is a number. Remove it.")
     if isinstance(given, str):
-        return np.asarray(1 / np.bincount(target.values, target.weights).clip(1e-12))
+        totals = np.bincount(target.values, target.weights)
+        # A class whose rows all weigh nothing must not outweigh the others in every decision.
+        return np.asarray(1 / np.where(totals > 0, totals, totals.max()))
     names = [str(label) for label in target.labels]
     weights = np.ones(len(names))
     for label, weight in given.items():

@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from search_tasks import PLAIN, estimator, flat
 from sklearn import metrics as sk
@@ -198,3 +199,19 @@ def test_the_metric_steers_the_choice_of_members():
     params = {"sizes": [2], "selection": "top", "evaluations": 40, **PLAIN}
     usual, perverse = (estimator("regression", scoring=m, **params) for m in ("rmse", worst))
     assert perverse.fit(X, y).estimate_ > 1.5 * usual.fit(X, y).estimate_
+
+
+def test_balancing_does_not_favour_a_class_of_no_weight():
+    X, y = flat("multiclass")
+    model = estimator("multiclass", class_weight="balanced", **PLAIN)
+    predicted = model.fit(X, y, sample_weight=y != 1).predict(X)
+    assert np.mean((predicted == y)[y != 1]) > 0.9
+
+
+def test_in_time_order_the_latest_rows_may_weigh_nothing():
+    X, y = flat("regression", rows=400)
+    X = pd.DataFrame(X).add_prefix("x").assign(day=np.arange(400))
+    model = estimator("regression", learners=["boosting"], summaries=True, **PLAIN)
+    model.set_params(validation={"time": "day"}).fit(X, y, sample_weight=X.day < 280)
+    assert model.score(X[280:], y[280:]) > 0.7
+    assert not model.notices_
