@@ -6,6 +6,7 @@ import numpy as np
 
 from ...features._utils.arrays import Floats, Ints
 from ...features.bank import Bank, TrainingMatrix
+from ...features.invented.expressions import CROSSES
 
 WATCHED, SAMPLE_ROWS = 40, 2000
 #: The least Kolmogorov-Smirnov distance that is worth a notice, and the multiple of the
@@ -53,8 +54,11 @@ def drift_reference(
     known = (~np.isnan(sample)).sum(axis=0)
     medians = np.sort(sample, axis=0)[(known - 1).clip(0) // 2, np.arange(sample.shape[1])]
     features = np.argsort(-importance, kind="stable")[:WATCHED]
-    leaders = [bank.features[feature] for feature in features]
-    watched = np.flatnonzero([not one.uses_labels and one.inputs != (clock,) for one in leaders])
+    steady = [not one.uses_labels and one.inputs != (clock,) for one in bank.features]
+    # An invented frequency reads no label, and yet is cross-fitted.
+    for place, (expression, _) in enumerate(bank.invented, bank.width):
+        steady[place] &= expression[0] not in CROSSES
+    watched = np.flatnonzero([steady[feature] for feature in features])
     return DriftReference(medians, features, rows, sample[:, features], watched)
 
 

@@ -49,6 +49,11 @@ def test_another_model_can_learn_from_the_features_without_a_leak(crossed):
     assert 0.3 < line.score(train, y) < later
 
 
+def test_a_cross_raises_no_false_alarm_of_drift(crossed):
+    assert "frequency(manager & role)" in set(crossed.features_.feature)
+    assert not crossed.notices_for(pairs()[0])
+
+
 def test_arithmetic_is_found():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.uniform(1, 9, (900, 6)), columns=list("abcdef"))
