@@ -62,9 +62,11 @@ def select_members(run: Run, data: FoldData, pool: CandidatePool, effort: float)
     favoured = roles if pool.top or not validator.passed else validator.helpful_roles()
     # Where the favoured run out of subsets, the others fill the places.
     later = chain(pool.offer(favoured), pool.offer(roles))
-    validator.validate(
-        islice(later, max(0, wanted * (3 if timed else 1) - validator.tried)), deadline
-    )
+    # However late it is, a weak subset without the summary must not be needed to fill a place.
+    kinds = {with_summary for _, with_summary in favoured}
+    weak = sum(one.candidate.subset.summary not in kinds for one in validator.passed)
+    most = max(0, wanted * (3 if timed else 1) - validator.tried)
+    validator.validate(islice(later, most), deadline, spare=max(2, weak))
     return rank(validator, keep=False)
 
 
@@ -91,9 +93,11 @@ class Validator:
     def tried(self) -> int:
         return len(self.passed) + len(self.errors)
 
-    def validate(self, candidates: Iterable[Candidate], deadline: float = math.inf) -> None:
-        """Stop at the deadline, but not before the fold has its quota and two to spare."""
-        enough = self.run.quota(self.data.fold) + 2
+    def validate(
+        self, candidates: Iterable[Candidate], deadline: float = math.inf, spare: int = 0
+    ) -> None:
+        """Stop at the deadline, but not before the fold has its quota and some to `spare`."""
+        enough = self.run.quota(self.data.fold) + spare
         entries = takewhile(
             lambda entry: entry[0] < enough or time.monotonic() < deadline,
             enumerate(candidates, self.tried),
