@@ -148,7 +148,8 @@ def _most_agreed_first(run: Run, final: FinalData, outcomes: list[Outcome]) -> l
 
 
 def _sampling_notices(run: Run, final: FinalData) -> list[Notice]:
-    problem, folds, most = run.problem, run.problem.folds, fold_rows(run.budget.work)
+    problem, folds = run.problem, run.problem.folds
+    most = fold_rows(run.budget.work, problem.target.width)
     rows = len(problem.learned_from(np.arange(len(problem.truth))))
     if len(final.plain) < rows:
         text = f"The model learned from a sample of {len(final.plain):,} of the {rows:,} rows"

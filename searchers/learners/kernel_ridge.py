@@ -76,7 +76,7 @@ class KernelRidge(Learner):
             rows = sample.is_scored()
             penalties = np.append(np.full(target.width, 0.02), FREE)
             seen = with_intercept(found.scores[rows])
-            calibration = logistic(seen, target.take(rows), offset[rows], penalties)
+            calibration = logistic(seen, target.take(rows), offset[rows], penalties, sample.effort)
         state = KernelState(task, scaler, *found[1:4], calibration, found.smoothness)
         predictions = from_margin(task, with_intercept(found.scores) @ calibration + offset)
         return Validation(predictions, [state], params)

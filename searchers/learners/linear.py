@@ -16,6 +16,8 @@ from .solvers import descend, logistic, ridge, with_intercept
 FREE = 0.01
 #: A share of the loss of a constant.
 NEARLY_EXACT = 0.1
+#: About how many logistic regressions share one effort.
+FITS = 8
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,10 @@ class Linear(Learner):
             penalties = np.append(alpha * penalties[:-1], FREE)
             margins = np.zeros((len(sample), target.width))
             for train, test in sample.splits() if cross_validate else ():
-                fitted = logistic(design[train], target.take(train), offset[train], penalties)
+                given = design[train], target.take(train), offset[train], penalties
+                fitted = logistic(*given, sample.effort / FITS)
                 margins[test] = design[test] @ fitted
-            coefficients = logistic(design, target, offset, penalties)
+            coefficients = logistic(design, target, offset, penalties, sample.effort / FITS)
         state = LinearState(target.task, scaler, squares, coefficients)
         return Validation(from_margin(target.task, margins + offset), [state], params)
 
@@ -95,11 +98,11 @@ def _best_alpha(design: Floats, sample: Sample, penalties: Floats, start: float)
     target, offset = sample.target, sample.inputs.offset()
     if not (splits := sample.splits()):
         return start
-    train, test = splits[-1]
+    (train, test), effort = splits[-1], sample.effort / FITS
 
     def loss(alpha: float) -> float:
         scaled = np.append(alpha * penalties[:-1], FREE)
-        fitted = logistic(design[train], target.take(train), offset[train], scaled)
+        fitted = logistic(design[train], target.take(train), offset[train], scaled, effort)
         shares = from_margin(target.task, design[test] @ fitted + offset[test])
         return mean_loss(target.take(test), shares)
 

@@ -6,12 +6,15 @@ from functools import cache
 import numpy as np
 
 from ...features._utils.arrays import Floats
+from ...features.cv.folds import bounded_rows
 from ...features.target import Target
 from ..metrics.links import from_margin
-from .base import Sample
+from .base import Sample, afford
 
 #: The ratio between neighbouring penalties.
 _STEP = 4.0
+#: Beyond a few classes: the nominal seconds for each row and class, and the fewest rows a class.
+FEW_CLASSES, CELL_COST, CLASS_ROWS = 6, 4e-7, 50
 
 
 def ridge(
@@ -62,11 +65,20 @@ def descend(loss: Callable[[float], float], start: float, steps: int = 6) -> flo
     return float(start * _STEP**best)
 
 
-def logistic(design: Floats, target: Target, offset: Floats | float, penalties: Floats) -> Floats:
-    """Return the coefficients, of shape (columns, width), of a binary or softmax regression."""
+def logistic(
+    design: Floats, target: Target, offset: Floats, penalties: Floats, effort: float
+) -> Floats:
+    """Return the coefficients, of shape (columns, width), of a binary or softmax regression.
+
+    With many classes, it learns from as many rows as the `effort` affords.
+    """
     from scipy.linalg import solve_triangular
     from scipy.optimize import minimize
 
+    if target.width > FEW_CLASSES:
+        limit = afford(effort, CELL_COST * target.width, CLASS_ROWS * target.width, len(target))
+        rows, target = bounded_rows(target, limit, np.random.default_rng(0))
+        design, offset = design[rows], offset[rows]
     truth, weights = target.matrix(), target.weights[:, None]
     # In these coordinates the loss is nearly round, and few steps reach its minimum.
     curvature = 0.1 * design.T @ (design * weights) + np.diag(penalties)

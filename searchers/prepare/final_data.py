@@ -33,7 +33,7 @@ def prepare_final(run: Run, prepared: dict[int, PreparedFold]) -> FinalData:
     """This needs no search, and comes before it so that the search can take what time is left."""
     problem, budget = run.problem, run.budget
     budget.report("summarising", 0)
-    limit, seed = MORE_ROWS * fold_rows(budget.work), run.seed("final")
+    limit, seed = MORE_ROWS * fold_rows(budget.work, problem.target.width), run.seed("final")
     rows, plain = problem.draw(None, np.arange(len(problem.truth)), limit, seed)
     deciding = [prepared[fold] for fold in problem.folds.deciding]
     importance = np.zeros(len(problem.bank.features))

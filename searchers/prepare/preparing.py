@@ -42,7 +42,7 @@ def prepare(
     """
     problem, settings, work = run.problem, run.settings.search, run.budget.work
     seed, rows = run.seed("prepare", fold), problem.folds.training_rows(fold)
-    rows, sample = problem.draw(fold, rows, fold_rows(work), seed)
+    rows, sample = problem.draw(fold, rows, fold_rows(work, problem.target.width), seed)
     forest, importance = _rank(sample, RANKING * effort, seed)
     baseline = _on_held_out(problem, fold, lambda matrix: Forest().predict(forest, Inputs(matrix)))
     # On many rows the stack predicts a few blocks alone, and the search uses those blocks.

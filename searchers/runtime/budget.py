@@ -154,9 +154,9 @@ def default_evaluations(rows: int) -> int:
     return int(round(min(DEFAULT_EVALUATIONS, max(8000, 24e6 / rows)), -3))
 
 
-def fold_rows(work: float) -> int:
-    """The most rows that a fold's whole-bank models learn from."""
-    return int(max(3000, 2500 * work))
+def fold_rows(work: float, width: int) -> int:
+    """The most rows that a fold's whole-bank models learn from. Many classes make each costly."""
+    return int(max(3000, 2500 * work * min(1, 6 / width)))
 
 
 def search_rows(work: float) -> int:
