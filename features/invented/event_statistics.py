@@ -19,8 +19,10 @@ def event_statistics(
     nothing, low, high = np.empty(0, np.float32), -np.inf, np.inf
     if where is not None:
         name, sign, value = where
-        if sign == "=":
+        if isinstance(value, str):
             low = high = events.values[name][value]
+        elif sign == "=":
+            low = high = float(np.float32(value))
         elif sign == ">":
             low = float(np.nextafter(np.float32(value), np.float32(np.inf)))
         else:

@@ -6,8 +6,9 @@
     ("target_mean", columns, label)    their mean label; `label` is a class's position, or 0
     ("event", table, statistic, column, filter, window)
 
-A filter is None or (column, "=" or "<=" or ">", value). A window is None, a number of latest
-events, or (name, length of time). Expressions hold names, so they also serve on a rebuilt bank.
+A filter is None or (column, "=" or "<=" or ">", value); a category's value is a string. A window is
+None, a number of latest events, or (name, length of time). Expressions hold names, so they also
+serve on a rebuilt bank.
 """
 
 from collections.abc import Iterator

@@ -61,8 +61,8 @@ class Sources:
             raise KeyError(column)
         if where is None:
             return known[column]
-        name, sign, value = where
-        if not (value in categories[name] if sign == "=" else name not in categories):
+        name, _, value = where
+        if not (value in categories[name] if isinstance(value, str) else name not in categories):
             raise KeyError(name)
         return known[column] + known[name]
 

@@ -14,7 +14,7 @@ from ...features.invented.expressions import (
     Expression,
     operands,
 )
-from ...features.invented.sources import EventArrays
+from ...features.invented.sources import MOST_VALUES, EventArrays
 
 MOST_OPERANDS = 4
 LATEST_EVENTS = (2, 5, 10, 20)
@@ -123,6 +123,11 @@ class EventStatistics:
                 cuts = sorted({float(f"{level:.2g}") for level in levels})
                 own = [(column, sign, cut) for cut in cuts for sign in ("<=", ">")]
                 weights += [1 / len(own)] * len(own)
+                codes, counts = np.unique(known, return_counts=True)
+                # A few whole numbers may be codes, such as those of a laboratory's tests.
+                if 2 < len(codes) <= MOST_VALUES and not (codes % 1).any():
+                    own += [(column, "=", int(code)) for code in codes]
+                    weights += list(2 * np.sqrt(counts) / np.sqrt(counts).sum())
             filters += own
         self.filters = Choice([None, *filters], np.array([0.2 * sum(weights) + 1e-3, *weights]))
 

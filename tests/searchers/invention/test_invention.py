@@ -115,3 +115,16 @@ def test_a_study_keeps_its_inventions_through_a_longer_search_and_a_refit(tmp_pa
     refitted = opened.refit("more.csv", "refitted")
     assert refitted.export(selected=True).filter(pl.col("invented_by_folds") > 0).height
     assert refitted.status().estimate == pytest.approx(study.status().estimate, rel=0.15)
+
+
+def test_whole_numbers_filter_events_as_codes():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame(
+        {"patient": np.arange(9000) % 500, "test": 50810 + rng.integers(5, size=9000)}
+    )
+    log["value"] = rng.normal(size=len(log))
+    y = log[log.test == 50812].groupby("patient").value.sum()
+    model = estimator("regression", INVENTING, features={"only": ["event_numbers"]})
+    events = {"log": {"table": log, "key": "patient"}}
+    model.fit(pd.DataFrame({"patient": y.index}), y.to_numpy(), events=events)
+    assert "log.value where test = 50812" in invented(model).feature.iloc[0]
