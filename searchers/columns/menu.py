@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from ...features.errors import InputError, suggest
+from ...features.snapshots.spec import CUTOFF
 from ...features.tables.loading import Training
 from ..settings import SelectSettings
 
@@ -75,6 +76,8 @@ class Menu:
 def trace_origins(training: Training) -> Origins:
     """A lookup's columns are paid for by its key. The keys that link event tables are free."""
     layout, free = training.layout, _event_keys(training)
+    # covey makes the cutoffs of snapshots itself.
+    free += [CUTOFF] * (training.data.clock == CUTOFF)
     own = layout.schema.readings
     needed = {
         name: [name] if name in own else layout.required_columns([[name]])
