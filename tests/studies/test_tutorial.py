@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
@@ -46,8 +47,12 @@ def test_the_readme(tmp_path, monkeypatch):
     bids.write_csv("bids.csv")
     names = dict(zip("Xy", load_breast_cancer(return_X_y=True), strict=True))
     code = dict(blocks("README.md"))
-    for line in code["sh"].splitlines():
-        covey(*shlex.split(line)[1:])
+    rng = np.random.default_rng(0)
+    days = np.datetime64("2024-01-01") + rng.integers(500, size=600)
+    pl.DataFrame({"customer": rng.integers(80, size=600), "day": days}).write_csv("orders.csv")
+    for line in re.findall("^covey (.*)", code["sh"], re.M):
+        covey(*shlex.split(line))
+    assert status(Path("compact"))["curve"] and status(Path("buyers"))["task"] == "binary"
     assert pl.read_csv("predictions.csv")["bidder_id"].equals(bidders["bidder_id"][:100])
     exec(code["python"].replace('time="30s"', "evaluations=20, members=5, n_jobs=1"), names)
     assert names["model"].estimate_ > 0.95
