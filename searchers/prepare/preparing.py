@@ -11,6 +11,7 @@ from ...features.invented.expressions import Expression
 from ..invention.inventor import Inventor
 from ..learners.base import Inputs, Sample
 from ..learners.forest.learner import Forest, ForestState
+from ..learners.stack.model import Stack
 from ..learners.stack.tuning import tune
 from ..learners.stack.validating import StackBuilder
 from ..runtime.budget import fold_rows, search_rows
@@ -51,7 +52,8 @@ def prepare(
     if settings.stacks(problem.width):
         builder = StackBuilder(replace(sample, scored=scored), importance, seed)
         builder.probe(run.learners, PROBING * effort)
-        unsearched = builder.stack().blend(_held_outputs(run, problem, fold, builder))
+        stack = builder.stack()
+        unsearched = stack.blend(_held_outputs(run, problem, fold, stack))
 
     if settings.invent and work >= WORTH_REDOING * invented[0]:
         inventor = Inventor(
@@ -71,8 +73,9 @@ def prepare(
         builder.deepen(allowed - builder.spent, bool(invented[1]))
         if "optuna" in settings.searchers:
             tune(builder, allowed - builder.spent)
-        recipe, inner = builder.stack().recipe(), builder.outputs()
-        outputs, margins = _held_outputs(run, problem, fold, builder), recipe.blend(inner)
+        stack = builder.stack()
+        recipe, inner = stack.recipe(), builder.outputs()
+        outputs, margins = _held_outputs(run, problem, fold, stack), recipe.blend(inner)
         rows, sample = rows[builder.scored], sample.take(builder.scored)
 
     kept = max(SHORT_LIST, 2 * max(settings.sizes)) if settings.prune else len(importance)
@@ -104,8 +107,7 @@ def _rank(sample: Sample, effort: float, seed: int) -> tuple[ForestState, Floats
     return forest, rank_features(quick, grown.gains, seed)
 
 
-def _held_outputs(run: Run, problem: Problem, fold: int, builder: StackBuilder) -> Floats:
-    stack = builder.stack()
+def _held_outputs(run: Run, problem: Problem, fold: int, stack: Stack) -> Floats:
     return _on_held_out(
         problem, fold, lambda matrix: stack.outputs(matrix, run.learners, Workers(1))
     )

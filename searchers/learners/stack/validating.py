@@ -94,7 +94,15 @@ class StackBuilder:
 
     def stack(self) -> Stack:
         models = [
-            BaseModel(t.learner.name, t.found.params, 0, t.columns, t.found.states, *t.spec[1::2])
+            BaseModel(
+                t.learner.name,
+                t.found.params,
+                0,
+                t.columns,
+                t.found.states,
+                t.spec.share,
+                t.spec.focus,
+            )
             for t in self.trials
         ]
         return Stack(self.target.task, models).reweighed(self.outputs(), self.target)
