@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that all of them start quickly."""
 
+import atexit
+import gc
 import sys
 import time as clock
 from contextlib import AbstractContextManager
@@ -24,12 +26,17 @@ app = typer.Typer(
 )
 #: Seconds that the process had run before a command began.
 _head_start = 0.0
+#: New objects between garbage collections. Imports make several times this many, and free none.
+COLLECT_EVERY = 100_000
 
 
 def main() -> None:
     global _head_start
     # So far the process has only computed, so its processor time is its age.
     _head_start = clock.process_time()
+    gc.set_threshold(COLLECT_EVERY)
+    # Otherwise Python spends half a second of its exit on freeing the libraries' objects.
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(prog_name="covey")
 
