@@ -26,15 +26,16 @@ app = typer.Typer(
 )
 #: Seconds that the process had run before a command began.
 _head_start = 0.0
-#: New objects between garbage collections. Imports make several times this many, and free none.
-COLLECT_EVERY = 100_000
+#: The garbage collector's thresholds: Python 3.11's, but with a tenth of the full collections.
+#: While the libraries load, each of those scans all their objects and frees nothing.
+GC_THRESHOLDS = 700, 10, 100
 
 
 def main() -> None:
     global _head_start
     # So far the process has only computed, so its processor time is its age.
     _head_start = clock.process_time()
-    gc.set_threshold(COLLECT_EVERY)
+    gc.set_threshold(*GC_THRESHOLDS)
     # Otherwise Python spends half a second of its exit on freeing the libraries' objects.
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
