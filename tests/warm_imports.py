@@ -18,8 +18,8 @@ for module in (
         "covey.studies.runner",
         "covey.studies.cli.console",
     ),
-    *("covey.studies.study", "alembic.script", "optuna.storages._rdb.models", "scipy.special"),
-    *("scipy.linalg", "scipy.sparse", "sqlalchemy.dialects.sqlite", "xgboost"),
+    *("covey.studies.study", "alembic.script", "covey.searchers.search.database"),
+    *("scipy.linalg", "scipy.sparse", "scipy.special", "sqlalchemy.dialects.sqlite", "xgboost"),
 ):
     importlib.import_module(module)
 

@@ -2,21 +2,23 @@
 
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import optuna
 from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
-from sqlalchemy import create_engine
+from optuna.trial import FrozenTrial
+from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from ...features.errors import InputError
 from ..runtime.errors import StorageError
 from ..runtime.urls import parse_url
-from .trial_tables import SCHEMA, has_study
+from . import trial_tables
+from .trial_tables import SCHEMA
 
 #: Tries at creating the tables while other processes create them too, and the seconds between.
 TRIES, PAUSE = 30, 0.2
@@ -24,11 +26,35 @@ TRIES, PAUSE = 30, 0.2
 SQLITE_PATIENCE = 30
 
 
-def open_database(url: str, holding: str | None = None) -> RDBStorage:
-    """Connect, and create Optuna's tables if they are missing.
+class Database:
+    """Optuna's storage at a URL, with its tables created if they are missing.
 
     With `holding`, a database that lacks the study of that name is refused and left untouched.
     """
+
+    def __init__(self, url: str, holding: str | None = None) -> None:
+        self.url, self.storage = url, _connect(url, holding)
+
+    def explaining_failures(self) -> AbstractContextManager[None]:
+        return _explaining_failures(self.url)
+
+    def append(self, by_study: Mapping[int, Sequence[FrozenTrial]]) -> None:
+        with self.explaining_failures():
+            trial_tables.append_trials(self.storage.engine, by_study)
+
+    def system_attributes(self, study: int, key: str, most: int | None) -> list[Any]:
+        with self.explaining_failures():
+            return trial_tables.system_attributes(self.storage.engine, study, key, most)
+
+    def count_waiting(self, names: Sequence[str]) -> int:
+        with self.explaining_failures():
+            return trial_tables.count_waiting(self.storage.engine, names)
+
+    def close(self) -> None:
+        self.storage.engine.dispose()
+
+
+def _connect(url: str, holding: str | None) -> RDBStorage:
     try:
         parts = parse_url(url)
     except InputError as error:
@@ -39,13 +65,15 @@ def open_database(url: str, holding: str | None = None) -> RDBStorage:
         {"connect_args": {"timeout": SQLITE_PATIENCE}} if in_file else {"pool_pre_ping": True}
     )
     spelled = parts.render_as_string(hide_password=False)
-    with explaining_failures(url):
+    with _explaining_failures(url):
         absent = in_file and not Path(parts.database or "").is_file()
         if holding is not None and (absent or not _holds(spelled, holding)):
             raise StorageError(
                 f"{_where(url)} holds no study named {holding!r}. "
                 "Give the storage that the study was run with."
             )
+        if absent:
+            trial_tables.create_sqlite_tables(create_engine(spelled, poolclass=NullPool, **options))
         storage = _create_tables(spelled, options)
         if (found := storage.get_current_version()) != SCHEMA:
             storage.engine.dispose()
@@ -59,7 +87,7 @@ def open_database(url: str, holding: str | None = None) -> RDBStorage:
 
 
 @contextmanager
-def explaining_failures(url: str | None) -> Iterator[None]:
+def _explaining_failures(url: str) -> Iterator[None]:
     """Turn a database's errors into a `StorageError` that shows no password."""
     try:
         yield
@@ -78,7 +106,7 @@ def explaining_failures(url: str | None) -> Iterator[None]:
 def _holds(url: str, name: str) -> bool:
     engine = create_engine(url)
     try:
-        return has_study(engine, name)
+        return trial_tables.has_study(engine, name)
     finally:
         engine.dispose()
 
@@ -95,8 +123,8 @@ def _create_tables(url: str, options: dict[str, Any]) -> RDBStorage:
     return RDBStorage(url, options, skip_compatibility_check=True)
 
 
-def _where(url: str | None) -> str:
-    return f"The storage {_hide_passwords(url or 'in memory')}"
+def _where(url: str) -> str:
+    return f"The storage {_hide_passwords(url)}"
 
 
 def _hide_passwords(text: str) -> str:

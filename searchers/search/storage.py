@@ -1,12 +1,14 @@
 """The record of a search, in Optuna storage: one finished trial for each task."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import optuna
 from optuna.distributions import CategoricalDistribution, IntDistribution
+from optuna.storages import InMemoryStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from ...features.invented.expressions import Expression, from_json
@@ -15,9 +17,7 @@ from ...features.persist.migrations import upgrade_subset
 from ..runtime.logs import quiet_optuna
 from ..settings import SEARCHERS
 from ..subset import Subset, slot_names
-from .database import explaining_failures, open_database
 from .tasks import Evaluation, SearchResult
-from .trial_tables import append_trials, count_waiting, system_attributes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -68,15 +68,17 @@ class SearchStorage:
     """
 
     def __init__(self, url: str | None, name: str, create: bool = False) -> None:
-        self.url, self.name = url, name
+        self.name = name
         self._totals: Totals | None = None
         self._results: dict[int, SearchResult] | None = None if url else {}
-        self.storage = (
-            open_database(url, None if create else name)
-            if url
-            else optuna.storages.InMemoryStorage()
-        )
-        with explaining_failures(url):
+        self._database = None
+        if url:
+            # SQLAlchemy takes a fifth of a second to import.
+            from .database import Database
+
+            self._database = Database(url, None if create else name)
+        self.storage = self._database.storage if self._database else InMemoryStorage()
+        with self._explaining_failures():
             self.study = self._open(name, create)
 
     def add(self, result: SearchResult, names: Sequence[str], largest: int = 1) -> None:
@@ -90,7 +92,7 @@ class SearchStorage:
             features = evaluation.subset.named(names)
             own.user_attrs = {"unit": result.number, "fold": result.fold, "features": features}
             own.system_attrs = {}
-        with explaining_failures(self.url):
+        with self._explaining_failures():
             batches = {self._companion: result.trials} if result.trials else {}
             self._append({**batches, self.study: [trial]})
         self._totals = totals
@@ -112,7 +114,7 @@ class SearchStorage:
 
     def inventions(self) -> dict[int, tuple[float, list[Expression]]]:
         """For each fold, the work of the run that last invented, and all its features so far."""
-        with explaining_failures(self.url):
+        with self._explaining_failures():
             stored = self.storage.get_study_system_attrs(self.study._study_id)
         entries = stored.get("covey:inventions", ())
         return {fold: (work, list(from_json(own))) for fold, work, own in entries}
@@ -120,15 +122,14 @@ class SearchStorage:
     def keep_inventions(self, by_fold: dict[int, tuple[float, list[Expression]]]) -> None:
         """Stored subsets number a fold's features by their order, so its list may only grow."""
         entries: list[Any] = [[fold, work, own] for fold, (work, own) in by_fold.items()]
-        with explaining_failures(self.url):
+        with self._explaining_failures():
             self.storage.set_study_system_attr(self.study._study_id, "covey:inventions", entries)
 
     def notices(self) -> list[Notice]:
         """Tell of trials that were enqueued through Optuna."""
-        if not isinstance(self.storage, optuna.storages.RDBStorage):
+        if self._database is None:
             return []
-        with explaining_failures(self.url):
-            waiting = count_waiting(self.storage.engine, [self.name, f"{self.name}-trials"])
+        waiting = self._database.count_waiting([self.name, f"{self.name}-trials"])
         text = (
             f"Optuna's study holds {waiting:,} waiting trials, which covey does not run: the study "
             "is a record of the search. Steer the search with the `search` settings."
@@ -136,27 +137,28 @@ class SearchStorage:
         return [Notice(text)] if waiting else []
 
     def close(self) -> None:
-        if isinstance(self.storage, optuna.storages.RDBStorage):
-            self.storage.engine.dispose()
+        if self._database:
+            self._database.close()
+
+    def _explaining_failures(self) -> AbstractContextManager[None]:
+        return self._database.explaining_failures() if self._database else nullcontext()
 
     @cached_property
     def _companion(self) -> optuna.Study:
         return self._open(f"{self.name}-trials", create=True)
 
     def _append(self, batches: dict[optuna.Study, list[FrozenTrial]]) -> None:
-        if isinstance(self.storage, optuna.storages.RDBStorage):
-            by_id = {study._study_id: trials for study, trials in batches.items()}
-            append_trials(self.storage.engine, by_id)
+        if self._database:
+            self._database.append({study._study_id: trials for study, trials in batches.items()})
         else:
             for study, trials in batches.items():
                 study.add_trials(trials)
 
     def _records(self, key: str, most: int | None = None) -> list[Any]:
         """What earlier runs stored, the newest first. Memory has seen no earlier run."""
-        if not isinstance(self.storage, optuna.storages.RDBStorage):
+        if self._database is None:
             return []
-        with explaining_failures(self.url):
-            return system_attributes(self.storage.engine, self.study._study_id, key, most)
+        return self._database.system_attributes(self.study._study_id, key, most)
 
     def _open(self, name: str, create: bool) -> optuna.Study:
         storage, sampler = self.storage, optuna.samplers.RandomSampler()

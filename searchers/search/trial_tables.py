@@ -21,6 +21,13 @@ SCHEMA = "v3.2.0.a"
 _STUDY, _TRIAL, _SYSTEM = models.StudyModel, models.TrialModel, models.TrialSystemAttributeModel
 
 
+def create_sqlite_tables(engine: Engine) -> None:
+    """Create Optuna's tables in one transaction. Its own way waits for the disk after each."""
+    with engine.begin() as connection:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        models.BaseModel.metadata.create_all(connection)
+
+
 def has_study(engine: Engine, name: str) -> bool:
     """Look for a study without creating Optuna's tables, as its own calls would."""
     with engine.connect() as connection:
