@@ -1,24 +1,26 @@
 """The whole method, stage by stage. Commands and estimators both run this."""
 
 from dataclasses import replace
+from functools import partial
 
 from ..features._utils.threads import one_thread_each
 from ..features.notices import Notice
 from .ensemble.candidates import Candidate, CandidatePool
 from .ensemble.rehearsal import rehearse
 from .ensemble.selection import Ranking, select_members
-from .ensemble.stages import build_model, prepare_folds, settle_folds
+from .ensemble.stages import Unsettled, build_model, prepare_folds, settle_folds
 from .model.model import Model
 from .prepare.final_data import prepare_final
 from .prepare.fold_data import FoldData
 from .prepare.problem import Problem
-from .prepare.run import start_run
+from .prepare.run import Run, start_run
 from .runtime.budget import Budget
 from .runtime.checkpoints import Checkpoints
 from .runtime.workers import Workers
 from .search.loop import run_search
 from .search.space import Space
 from .search.storage import SearchStorage
+from .search.tasks import SearchResult
 from .settings import Settings
 from .subset import Subset
 
@@ -54,15 +56,11 @@ def fit_ensemble(
     rehearsed = rehearse(problem, settings, whole, workers)
     run = start_run(problem, settings, whole, workers, checkpoints)
     run = replace(run, budget=replace(run.budget, evaluations=budget.evaluations))
-    inherited = [
-        (fold, Candidate(Subset(features, summary), learner, params))
-        for fold, features, summary, learner, params in problem.inherited
-    ]
     with one_thread_each():
         stored = [
             (r.fold, one.subset) for r in storage.results(problem.width) for one in r.evaluations
         ]
-        stored += [(fold, one.subset) for fold, one in inherited]
+        stored += [(fold, one.subset) for fold, one in _inherited(problem)]
         invented = {fold: (0.0, own) for fold, own in problem.inherited_inventions.items()}
         run, prepared = prepare_folds(run, stored, invented | storage.inventions())
         if search:
@@ -70,16 +68,27 @@ def fit_ensemble(
         final = prepare_final(run, prepared)
         early = search and run_search(run, {f: one.data for f, one in prepared.items()}, storage)
         results = storage.results(problem.width)
-
-        def choose(data: FoldData, effort: float) -> Ranking:
-            own = [result for result in results if result.fold == data.fold]
-            space, top = Space(data, settings.search), settings.ensemble.selection == "top"
-            kept = [one for fold, one in inherited if fold == data.fold]
-            pool = CandidatePool(own, space, run.learners, top, run.seed("pick", data.fold), kept)
-            return select_members(run, data, pool, effort)
-
-        outcomes = settle_folds(run, prepared, choose)
+        folds = [
+            Unsettled(run, one, partial(_choose, [r for r in results if r.fold == fold]))
+            for fold, one in prepared.items()
+        ]
+        outcomes = settle_folds(run, folds)
         notices = [LATE] if late else [EARLY] if early else []
         if failures := sum(r.failures for r in results) + sum(o.failures for o in outcomes):
             notices.append(Notice(f"A learner failed on {failures:,} subsets, which were skipped."))
         return build_model(run, prepared, final, outcomes, notices, rehearsed)
+
+
+def _choose(results: list[SearchResult], run: Run, data: FoldData, effort: float) -> Ranking:
+    """Select among what the fold's own search found, and what it inherited."""
+    space, top = Space(data, run.settings.search), run.settings.ensemble.selection == "top"
+    kept = [one for fold, one in _inherited(run.problem) if fold == data.fold]
+    pool = CandidatePool(results, space, run.learners, top, run.seed("pick", data.fold), kept)
+    return select_members(run, data, pool, effort)
+
+
+def _inherited(problem: Problem) -> list[tuple[int, Candidate]]:
+    return [
+        (fold, Candidate(Subset(features, summary), learner, params))
+        for fold, features, summary, learner, params in problem.inherited
+    ]

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import socket
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,6 +79,11 @@ def exported(folder, *options):
     out = folder.with_name("exported.csv")
     covey("export", folder, "--out", out, *options)
     return out.read_text()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def contents(folder):

@@ -44,6 +44,8 @@ LAYERS = {
         "folder export",
         "report demo notebook trends",
         "runner adopting rows",
+        "opened",
+        "serving",
         "study",
         "cli",
     ],

@@ -40,10 +40,11 @@ class Outcome:
     importance: Floats
 
 
-def hold_out(run: Run, prepared: PreparedFold, ranking: Ranking) -> Outcome:
+def hold_out(run: Run, prepared: PreparedFold, ranking: Ranking, held_out: Floats) -> Outcome:
+    """Predict from `held_out`, the short list's columns for the rows that the fold held out."""
     data, problem = prepared.data, run.problem
     rows = problem.folds.blocks.rows(data.fold)
-    inputs = Inputs(problem.view(data.fold)(rows, data.features), prepared.held_summary)
+    inputs = Inputs(held_out, prepared.held_summary)
     picks = ranking.validated[: ranking.picks]
     leaders: dict[str, list[Validated]] = {}
     for one in sorted(ranking.validated, key=lambda one: one.member.loss):

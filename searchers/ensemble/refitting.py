@@ -19,14 +19,14 @@ from ..model.predictor import Member
 from ..prepare.final_data import prepare_final
 from ..prepare.fold_data import FoldData
 from ..prepare.problem import Problem, build_problem
-from ..prepare.run import start_run
+from ..prepare.run import Run, start_run
 from ..runtime.budget import Budget
 from ..runtime.workers import Workers
 from ..subset import Subset, slot_names
 from .candidates import Candidate
 from .rehearsal import rehearse
 from .selection import Ranking, Validator, rank
-from .stages import build_model, prepare_folds, settle_folds
+from .stages import Unsettled, build_model, prepare_folds, settle_folds
 
 #: The share of the old rows that must be back in their folds for those folds to give the estimate.
 LEAST_RETURNED = 0.98
@@ -92,7 +92,7 @@ def refit_model(
     subsets = [(fold, candidate.subset) for fold, own in candidates.items() for candidate in own]
     run = start_run(problem, model.settings, budget, workers)
 
-    def keep(data: FoldData, effort: float) -> Ranking:
+    def keep(run: Run, data: FoldData, effort: float) -> Ranking:
         validator = Validator(run, data, effort / len(candidates[data.fold]))
         validator.validate(candidates[data.fold])
         return rank(validator, keep=True)
@@ -101,7 +101,7 @@ def refit_model(
         kept = {fold: (math.inf, inventions.get(fold, [])) for fold in folds.searched}
         run, prepared = prepare_folds(run, subsets, kept)
         final = prepare_final(run, prepared)
-        outcomes = settle_folds(run, prepared, keep)
+        outcomes = settle_folds(run, [Unsettled(run, one, keep) for one in prepared.values()])
         new = build_model(run, prepared, final, outcomes, notices, rehearsed)
     # Members keep their places, as their columns in an export do.
     order = {tuple(sorted(member.features)): place for place, member in enumerate(model.members)}

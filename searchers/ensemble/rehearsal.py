@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from ..settings import Settings
 from .candidates import CandidatePool
 from .scoring import assess
 from .selection import Ranking, select_members
-from .stages import prepare_folds, settle_fold, settle_folds
+from .stages import Unsettled, prepare_folds, settle_folds
 
 #: Its share of a time limit; and where each fold has its own columns, of the evaluations too.
 SHARE, SHARE_WITH_COLUMNS = 0.15, 0.38
@@ -47,7 +46,8 @@ def rehearse(
         if choice is not None:
             return _on_own_columns(run, choice["folds"])
         run, prepared = prepare_folds(run, [], {}, run.problem.folds.held_out)
-        found = assess(run, prepared, settle_folds(run, prepared, partial(_draw_members, run)))
+        folds = [Unsettled(run, one, _draw_members) for one in prepared.values()]
+        found = assess(run, prepared, settle_folds(run, folds))
     return None if problem.blind and np.isnan(found.estimate) else found
 
 
@@ -60,15 +60,15 @@ def _on_own_columns(run: Run, columns: list[list[str]]) -> Assessment:
     """Each fold has a bank of its own, cut down to the columns that it chose."""
     folds = run.problem.folds.held_out
 
-    def one(place: int) -> tuple[Run, PreparedFold]:
+    def one(place: int) -> PreparedFold:
         own = replace(run, problem=run.problem.narrowed(columns[place]))
         effort = run.budget.effort("preparing", place, len(folds), abreast=True)
-        found = prepare(own, folds[place], effort, [], (0.0, []))
-        return replace(own, problem=own.problem.inventing({folds[place]: found.invented[1]})), found
+        return prepare(own, folds[place], effort, [], (0.0, []))
 
-    ready, outcomes = list(run.workers.map(one, range(len(folds)))), []
-    for place, (own, found) in enumerate(ready):
-        outcome = settle_fold(own, found, partial(_draw_members, own), place, len(folds))
-        # Its subsets number the features of a bank that goes no further.
-        outcomes.append(replace(outcome, ranked=[]))
-    return assess(run, {found.data.fold: found for _, found in ready}, outcomes)
+    prepared = dict(zip(folds, run.workers.gather(one, range(len(folds))), strict=True))
+    unsettled = []
+    for (fold, found), chosen in zip(prepared.items(), columns, strict=True):
+        problem = run.problem.narrowed(chosen).inventing({fold: found.invented[1]})
+        unsettled.append(Unsettled(replace(run, problem=problem), found, _draw_members))
+    # The subsets number the features of banks that go no further.
+    return assess(run, prepared, [replace(o, ranked=[]) for o in settle_folds(run, unsettled)])

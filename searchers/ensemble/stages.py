@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ...features._utils.arrays import Floats
+from ...features.bank import TrainingMatrix
 from ...features.invented.expressions import Expression
 from ...features.notices import Notice
 from ..model.assessment import Assessment
@@ -35,6 +36,14 @@ UNSCORED = Notice(
 )
 
 
+class Unsettled(NamedTuple):
+    """A prepared fold, the run whose bank it reads, and what ranks its candidates in an effort."""
+
+    run: Run
+    prepared: PreparedFold
+    choose: Callable[[Run, FoldData, float], Ranking]
+
+
 def prepare_folds(
     run: Run,
     known: list[tuple[int, Subset]],
@@ -47,41 +56,54 @@ def prepare_folds(
         known: Subsets that keep their features under any budget.
         invented: What earlier runs invented, as `prepare` takes it.
     """
-    folds = only or run.problem.folds.searched
-
-    def one(place: int) -> PreparedFold:
-        fold = folds[place]
-        effort = run.budget.effort("preparing", place, len(folds), abreast=True)
-        used = {i for own, subset in known if own == fold for i in subset.features}
-        fit = partial(prepare, run, fold, effort, sorted(used), invented.get(fold, (0.0, [])))
-        return run.checkpoints.recall(f"fold-{fold}", run.budget.work, fit)
-
-    prepared: dict[int, PreparedFold] = {}
+    folds, work = only or run.problem.folds.searched, run.budget.work
     run.budget.report("preparing", 0)
-    for found in run.workers.map(one, range(len(folds))):
+    stored = {fold: run.checkpoints.find(f"fold-{fold}", work) for fold in folds}
+    prepared: dict[int, PreparedFold] = {fold: one for fold, one in stored.items() if one}
+    needed = {f: {i for own, subset in known if own == f for i in subset.features} for f in folds}
+
+    def one(task: tuple[int, int]) -> PreparedFold:
+        place, fold = task
+        effort = run.budget.effort("preparing", place, len(folds), abreast=True)
+        return prepare(run, fold, effort, sorted(needed[fold]), invented.get(fold, (0.0, [])))
+
+    missing = [fold for fold in folds if fold not in prepared]
+    for found in run.workers.spread(one, enumerate(missing, len(prepared))):
+        run.checkpoints.keep(f"fold-{found.data.fold}", work, found)
         prepared[found.data.fold] = found
         run.budget.report("preparing", len(prepared) / len(folds))
+    prepared = {fold: prepared[fold] for fold in folds}
     bank = run.problem.inventing({fold: one.invented[1] for fold, one in prepared.items()}).bank
     return replace(run, problem=run.problem.fitted(bank)), prepared
 
 
-def settle_folds(
-    run: Run, prepared: dict[int, PreparedFold], choose: Callable[[FoldData, float], Ranking]
-) -> list[Outcome]:
-    """Select members and hold out, a fold at a time so that few fitted models are in memory."""
-    return [
-        settle_fold(run, one, choose, place, len(prepared))
-        for place, one in enumerate(prepared.values())
-    ]
+def settle_folds(run: Run, folds: list[Unsettled]) -> list[Outcome]:
+    """Select each fold's members, and predict the rows that it held out.
+
+    Local folds use every core in turn, so that few fitted models are in memory.
+    """
+    abreast, count = run.workers.cluster is not None, len(folds)
+
+    def settle(task: tuple[int, Unsettled, Floats]) -> Outcome:
+        place, (own, fold, choose), held_out = task
+        effort = (1 - HOLDING_OUT) * own.budget.effort("selecting", place, count, abreast)
+        return hold_out(own, fold, choose(own, fold.data, effort), held_out)
+
+    tasks = ((place, *_cut_down(fold)) for place, fold in enumerate(folds))
+    outcomes: dict[int, Outcome] = {}
+    run.budget.report("selecting", 0)
+    for outcome in run.workers.spread(settle, tasks) if abreast else map(settle, tasks):
+        outcomes[outcome.fold] = outcome
+        run.budget.report("selecting", len(outcomes) / count)
+    return [outcomes[fold.prepared.data.fold] for fold in folds]
 
 
-def settle_fold(
-    run: Run, fold: PreparedFold, choose: Callable[[FoldData, float], Ranking], place: int, of: int
-) -> Outcome:
-    """Select and hold out for the fold at a `place` in line, `of` so many."""
-    run.budget.report("selecting", place / of)
-    effort = (1 - HOLDING_OUT) * run.budget.effort("selecting", place, of)
-    return hold_out(run, fold, choose(fold.data, effort))
+def _cut_down(fold: Unsettled) -> tuple[Unsettled, Floats]:
+    """Take the held-out rows' short list from the training matrix, which then need not be sent."""
+    problem, data = fold.run.problem, fold.prepared.data
+    held_out = problem.view(data.fold)(problem.folds.blocks.rows(data.fold), data.features)
+    problem = replace(problem, matrix=TrainingMatrix(np.empty((0, 0)), np.empty((1, 0, 0))))
+    return fold._replace(run=replace(fold.run, problem=problem)), held_out
 
 
 def build_model(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...features.persist import archive
 
@@ -26,15 +26,20 @@ class Checkpoints:
     trust: bool = False
 
     def recall(self, name: str, work: float, fit: Callable[[], Fitted]) -> Fitted:
-        if self.folder is None:
-            return fit()
-        path = self.folder / f"{name}.npz"
-        if path.exists():
-            stored: tuple[float, Fitted] = archive.load(path, self.trust)
-            if work < WORTH_REDOING * stored[0]:
-                return stored[1]
-        fitted = fit()
-        if self.writable:
-            self.folder.mkdir(exist_ok=True)
-            archive.save((work, fitted), path)
+        """Return the stored fit, or else make it and keep it."""
+        fitted: Fitted | None = self.find(name, work)
+        if fitted is None:
+            self.keep(name, work, fitted := fit())
         return fitted
+
+    def find(self, name: str, work: float) -> Any:
+        """The stored fit, or None if there is none that serves a run of so much `work`."""
+        if self.folder is None or not (path := self.folder / f"{name}.npz").exists():
+            return None
+        stored_work, fitted = archive.load(path, self.trust)
+        return fitted if work < WORTH_REDOING * stored_work else None
+
+    def keep(self, name: str, work: float, fitted: object) -> None:
+        if self.folder is not None and self.writable:
+            self.folder.mkdir(exist_ok=True)
+            archive.save((work, fitted), self.folder / f"{name}.npz")

@@ -3,8 +3,9 @@
 import math
 import pkgutil
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 
 from ..prepare.fold_data import FoldData
@@ -24,14 +25,6 @@ LONGEST = 1.5
 OPTUNA_FIRST, OPTUNA_EVERY = 8, 40
 
 
-@dataclass(frozen=True)
-class Shared:
-    """What every task reads. A cluster's workers are sent it once."""
-
-    folds: dict[int, FoldData]
-    settings: SearchSettings
-
-
 def run_search(run: Run, folds: dict[int, FoldData], storage: SearchStorage) -> bool:
     """Search until the budget is spent. Return whether it left much of a time limit unused."""
     problem, settings, budget = run.problem, run.settings.search, run.budget
@@ -43,7 +36,7 @@ def run_search(run: Run, folds: dict[int, FoldData], storage: SearchStorage) -> 
     total = min(budget.evaluations or by_default, ceiling)
     planned = {result.number: result.planned for result in storage.results(problem.width)}
     tasks, spent = _tasks(run, spaces, total, planned), sum(planned.values())
-    for result in run.workers.spread(_run_task, Shared(folds, settings), tasks):
+    for result in run.workers.spread(partial(_run_task, folds, settings), tasks):
         storage.add(result, slot_names(problem.bank, result.fold), max(settings.sizes))
         spent += result.planned
         best = next((best["loss"] for best in storage.totals().best), None)
@@ -51,10 +44,12 @@ def run_search(run: Run, folds: dict[int, FoldData], storage: SearchStorage) -> 
     return budget.timed and budget.left("searching") > 0.1 * (budget.seconds or 0)
 
 
-def _run_task(shared: Shared, task: SearchTask) -> SearchResult:
+def _run_task(
+    folds: dict[int, FoldData], settings: SearchSettings, task: SearchTask
+) -> SearchResult:
     searcher = pkgutil.resolve_name(f"{__package__}.{SEARCHERS[task.searcher]}")
     started = datetime.now(UTC)
-    result: SearchResult = searcher(shared.folds[task.fold], task, shared.settings)
+    result: SearchResult = searcher(folds[task.fold], task, settings)
     return replace(result, period=(started, datetime.now(UTC)))
 
 

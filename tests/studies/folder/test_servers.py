@@ -3,11 +3,8 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
-import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from wsgiref.util import setup_testing_defaults
 
@@ -15,14 +12,19 @@ import optuna
 import pandas as pd
 import pytest
 from search_tasks import PLAIN, estimator, flat
-from study_commands import STUDY, at, contents, covey, exported, refusal, status, write_project
+from study_commands import (
+    STUDY,
+    at,
+    contents,
+    covey,
+    exported,
+    free_port,
+    refusal,
+    status,
+    write_project,
+)
 
 PASSWORD = "correct-horse"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 class Postgres:
@@ -110,49 +112,6 @@ def test_a_hosts_url_long_names_and_a_dropped_idle_connection(postgres):
         model.fit(pd.DataFrame(X, columns=names), y)
     stored = optuna.load_study(study_name=f"{model.study_name_}-trials", storage=postgres.url)
     assert sum(name.startswith("use long") for name in stored.trials[0].params) == 2
-
-
-def test_a_cluster_with_no_workers_is_told_so_and_the_study_kept(tmp_path, monkeypatch):
-    from distributed import Client, LocalCluster
-
-    options = {"processes": False, "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=0, host="127.0.0.1", **options) as cluster:
-        wait = Client.wait_for_workers
-        monkeypatch.setattr(Client, "wait_for_workers", lambda own, n, timeout: wait(own, n, 0.1))
-        flags = "--out", tmp_path / "study", "--scheduler", cluster.scheduler_address
-        message = covey("run", write_project(tmp_path), *flags, code=1).stderr
-    assert "has no workers" in message and "covey resume" in message
-
-
-@contextmanager
-def dask(home, *arguments):
-    command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
-    command += ["--dashboard-address", "127.0.0.1:0"]
-    with subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def test_a_cluster_that_loses_a_worker_gives_the_local_predictions(finished, tmp_path):
-    from distributed import Client
-
-    port, folder, elsewhere = free_port(), tmp_path / "study", tmp_path / "workers"
-    address = f"tcp://127.0.0.1:{port}"
-    elsewhere.mkdir()
-    with ExitStack() as stack:
-        stack.enter_context(dask(elsewhere, "scheduler", "--port", str(port)))
-        worker = "worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", "."
-        victim, _ = (stack.enter_context(dask(elsewhere, *worker)) for _ in range(2))
-        client = stack.enter_context(Client(address, timeout=120, set_as_default=False))
-        client.wait_for_workers(2, timeout=120)
-        with at("SearchStorage.add", 4, victim.kill):
-            covey("run", write_project(tmp_path), "--out", folder, "--scheduler", address)
-        assert victim.poll() is not None
-        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert len(done) == 1 and sum(done.values()) > 0
-    assert exported(folder) == (finished / "expected.csv").read_text()
 
 
 def test_optuna_and_its_dashboard_open_a_study(finished, tmp_path):
