@@ -58,4 +58,4 @@ def fit_stack(
             state = fit(BUILT_IN["linear"], narrowed, {}, seed)
         return replace(model, columns=columns, states=[state])
 
-    return replace(recipe, models=list(workers.map(one, range(len(claims)))))
+    return replace(recipe, models=workers.gather(one, range(len(claims))))
