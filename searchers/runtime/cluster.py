@@ -57,8 +57,8 @@ class Cluster:
 
     def spread(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Yield results as they finish. An item is drawn only when a core is free for it."""
-        running: dict[Future, str] = {}
-        ended: SimpleQueue[Future] = SimpleQueue()
+        running: dict[Future[bytes], str] = {}
+        ended: SimpleQueue[Future[bytes]] = SimpleQueue()
         # The scheduler keeps a task's arguments, so unlike scattered data, these outlive a worker.
         parcel = self._submit(_Parcel, _pickled(function))
         waiting = map(_pickled, items)
