@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ...features._utils.arrays import Floats, Ints
+from ...features._utils.compiling import kernel
 from ...features.bank import Bank, Selection
 from ...features.dataset import Dataset
 from ...features.errors import InputError
@@ -116,8 +117,7 @@ class Model:
         """Predict from rows of the bank."""
         step = max(THREADED_ROWS, CELLS // len(self.members) // self.predictor.width)
         parts = (matrix[start : start + step] for start in range(0, len(matrix) or 1, step))
-        # Unlike NumPy's sum, this adds in the same order for any number of rows.
-        totals = [sum(self.outputs(part, jobs), np.zeros(1)) for part in parts]
+        totals = [_total(self.outputs(part, jobs)) for part in parts]
         return self.scale.restore(np.concatenate(totals) / len(self.members))
 
     def predict_interval(self, matrix: Floats, level: float = 0.9, jobs: int = 1) -> Floats:
@@ -217,3 +217,14 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@kernel
+def _total(outputs: Floats) -> Floats:
+    """Unlike NumPy's sum, this adds the members in the same order for any number of rows."""
+    flat = outputs.reshape(len(outputs), outputs.shape[1] * outputs.shape[2])
+    total = np.zeros(flat.shape[1])
+    for member in flat:
+        for cell in range(len(total)):
+            total[cell] += member[cell]
+    return total.reshape(outputs.shape[1:])

@@ -1,6 +1,7 @@
 """Predicts with many models at once. What cannot be fused is left to its own learner."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,8 @@ class Fusion:
         self.parts = parts
         kinds = [_kind(part) for part in parts]
         self.others = [place for place, kind in enumerate(kinds) if kind is None]
+        # Limiting BLAS takes as long as a forest, which does not use it, takes for one row.
+        self.uses_blas = any(type(parts[place].learner) is not Forest for place in self.others)
         self.groups = [
             _Group(kind, {n: part for n, part in enumerate(parts) if kinds[n] is kind})
             for kind in (FusedTrees, FusedSmooth)
@@ -49,7 +52,8 @@ class Fusion:
         """Of shape (parts, rows, width), for at least one row."""
 
         def fused(start: int) -> list[Floats]:
-            return [group.outputs(inputs.take(slice(start, start + STEP))) for group in self.groups]
+            some = inputs.take(slice(start, start + STEP))
+            return [group.outputs(some) for group in self.groups]
 
         def alone(place: int) -> Floats:
             learner, states, columns, with_summary = self.parts[place]
@@ -58,7 +62,7 @@ class Fusion:
 
         found: list[Floats] = []
         if self.others:
-            with one_thread_predicting():
+            with one_thread_predicting() if self.uses_blas else nullcontext():
                 found = list(workers.map(alone, self.others))
         width = found[0].shape[1] if found else self.groups[0].fused.width
         outputs = np.empty((len(self.parts), len(inputs), width))
@@ -140,7 +144,8 @@ class _Group:
         if summary is not None:
             np.add(margins, summary, out=margins, where=self.corrects)
         outputs = from_margin(self.task, margins.reshape(-1, margins.shape[2])).reshape(sums.shape)
-        outputs[self.direct] = margins[self.direct]
+        if len(self.direct):
+            outputs[self.direct] = margins[self.direct]
         for place, (state, _, with_summary) in self.factors.items():
             outputs[place] = state.finish(
                 sums[place].astype(float), summary if with_summary else None

@@ -74,7 +74,7 @@ class FusedSmooth:
     def sums(self, table: Floats, rows: int) -> Floats:
         """Of shape (models, width, rows), for a padded `table` of shape (columns, rows)."""
         sums = np.empty((*self.terms.intercepts.shape, -(-rows // LANES) * LANES))
-        _sum_terms(table, sums, *map(writable, self.terms))
+        _sum_terms(table, sums, *self.terms)
         return sums[..., :rows]
 
 

@@ -23,6 +23,8 @@ from .fitted import BLOCK, Fitted
 PAGE = 254
 #: The leaves' values that one register holds.
 FEW = 16
+#: Up to this many rows are quicker one by one than as a block that is mostly padding.
+LONE_ROWS = 3
 _load_block, _load_few = loader(BLOCK), loader(FEW)
 
 
@@ -73,7 +75,7 @@ class FusedTrees:
         made = np.arange(len(splits)) - np.repeat(ends[:-1], sizes) + 1
         values = [part[1] for part in parts]
         self.width = len(values[0])
-        self.splits = _Splits(
+        arrays = (
             *paged[:3],
             np.cumsum([0, *(len(part[2]) for part in parts)]),
             ends,
@@ -81,12 +83,13 @@ class FusedTrees:
             pages.astype(np.uint32),
             np.hstack([*values, np.zeros((self.width, FEW))]).astype(np.float32, order="C"),
         )
+        self.splits = _Splits(*map(writable, arrays))
 
     def sums(self, table: Floats, rows: int) -> Floats:
         """Of shape (models, width, rows), for a padded `table` of shape (columns, rows)."""
         shape = len(self.splits.model_ends) - 1, self.width, table.shape[1]
         sums = np.empty(shape, np.float32)
-        _sum_trees(table, rows, sums, *map(writable, self.splits))
+        _sum_trees(table, rows, sums, *self.splits)
         return sums[..., :rows]
 
 
@@ -142,6 +145,17 @@ def _bin(table: Floats, start: Any, thresholds: Floats, codes: Array, to: Any) -
 
 
 @inlined
+def _leaf(codes: Array, row: Any, rules: Array, pages: Array, first: Any, stop: Any) -> Any:
+    """One row's leaf, found with no branch. A split's new leaf has the highest number so far."""
+    leaf = uint8(0)
+    for s in range(uint64(first), uint64(stop)):
+        shifted = uint8(codes[uint64(pages[s] * BLOCK + row)] - rules[s, 1])
+        moves = (leaf == rules[s, 0]) & (shifted > rules[s, 2])
+        leaf = uint8(max(leaf, uint8(rules[s, 3] * moves)))
+    return leaf
+
+
+@inlined
 def _add(values: Floats, first: Any, size: Any, leaves: Array, sums: Floats, to: Any) -> None:
     """Add its leaf's value to each row's sum, for as many rows as there are `leaves`."""
     if size < FEW:
@@ -182,6 +196,14 @@ def _sum_trees(
             totals[:] = 0
             for tree in range(uint64(model_ends[model]), uint64(model_ends[model + 1])):
                 first, stop = tree_ends[tree], tree_ends[tree + uint64(1)]
+                if count <= LONE_ROWS:
+                    for row in range(count):
+                        own_leaf = (
+                            uint64(first) + tree + _leaf(codes, row, rules, pages, first, stop)
+                        )
+                        for k in range(width):
+                            totals[uint64(k * BLOCK + row)] += values[uint64(k), own_leaf]
+                    continue
                 leaves = _load_block(roots, 0)
                 for s in range(uint64(first), uint64(stop)):
                     shifted = _load_block(codes, pages[s] * BLOCK) - rules[s, 1]

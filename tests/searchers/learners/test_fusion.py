@@ -65,5 +65,7 @@ def test_fused_models_agree_with_their_learners_in_any_batch(kind):
     for (learner, states, columns, with_summary), ours in zip(parts, found, strict=True):
         own = Inputs(new[:, columns], rows.summary if with_summary else None)
         np.testing.assert_allclose(ours, learner.predict_mean(states, own), 1e-7, 1e-8)
-    alone = fusion.outputs(rows.take(slice(1850, 1851)), Workers(1))
-    np.testing.assert_allclose(alone[:, 0], found[:, 1850], 1e-12)
+    for some in (slice(1850, 1851), slice(3), slice(10, 14), slice(258)):
+        np.testing.assert_allclose(
+            fusion.outputs(rows.take(some), Workers(1)), found[:, some], 1e-12
+        )
