@@ -1,5 +1,6 @@
 """Frames and arrays from Python, as Polars frames. pandas is never imported here."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,28 @@ from .names import distinct_names
 
 #: The types of a pandas frame that is quicker to convert whole than column by column.
 _UNIFORM = [{np.dtype(name)} for name in ("float64", "float32", "int64")]
+#: Asking pandas for a frame's types, or for some of its columns, costs as much as converting a few.
+FEW_COLUMNS = 16
 
 
 def has_names(source: Any) -> bool:
     return hasattr(source, "columns") or isinstance(source, dict)
 
 
-def to_frame(source: Any) -> pl.DataFrame:
-    """An array's columns are named `x0`, `x1` and so on. A pandas index is ignored."""
+def to_frame(source: Any, unread: tuple[str, ...] = ()) -> pl.DataFrame:
+    """An array's columns are named `x0`, `x1` and so on. A pandas index is ignored.
+
+    A pandas frame's `unread` columns are left out, to save converting them.
+    """
     if isinstance(source, pl.LazyFrame | pl.DataFrame):
         frame = source.collect() if isinstance(source, pl.LazyFrame) else source
         renamed = zip(frame.columns, distinct_names(frame.columns), strict=True)
         changes = {old: new for old, new in renamed if old != new}
         return frame.rename(changes) if changes else frame
+    if has_names(source) and hasattr(source, "iloc"):
+        return _from_pandas(source, unread)
     if has_names(source) and hasattr(source, "items"):
         names = distinct_names(map(str, source.keys()))
-        if hasattr(source, "iloc") and set(source.dtypes.to_list()) in _UNIFORM:
-            return _from_array(source.to_numpy(), names)
         columns = (values for _, values in source.items())
         return pl.DataFrame([to_series(*pair) for pair in zip(names, columns, strict=True)])
     if hasattr(source, "__arrow_c_stream__") and has_names(source):
@@ -43,6 +49,25 @@ def to_frame(source: Any) -> pl.DataFrame:
             f"shape {array.shape}. Reshape your data to (rows, columns)."
         )
     return _from_array(array, [f"x{position}" for position in range(array.shape[1])])
+
+
+def _from_pandas(source: Any, unread: tuple[str, ...]) -> pl.DataFrame:
+    header = tuple(map(str, source.columns.to_list()))
+    names = _names_by_place(header, unread)
+    if len(header) - len(names) > FEW_COLUMNS:
+        source, names = source.take(list(names), axis=1), dict(enumerate(names.values()))
+    if len(names) > FEW_COLUMNS and set(source.dtypes.to_list()) in _UNIFORM:
+        columns = source.to_numpy().T
+    else:
+        columns = [values for _, values in source.items()]
+    return pl.DataFrame([to_series(name, columns[place]) for place, name in names.items()])
+
+
+@lru_cache(maxsize=16)
+def _names_by_place(header: tuple[str, ...], unread: tuple[str, ...]) -> dict[int, str]:
+    """Kept between calls, as a service is sent the same header again and again."""
+    skipped = set(unread)
+    return {place: name for place, name in enumerate(distinct_names(header)) if name not in skipped}
 
 
 def _to_array(values: Any) -> Array:

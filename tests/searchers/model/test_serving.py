@@ -4,6 +4,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -73,3 +74,21 @@ def test_a_model_needs_the_columns_that_it_names_and_no_others(tmp_path):
     np.testing.assert_array_equal(small.predict(spoiled), expected)
     with pytest.raises(InputError, match=f"has no column '{names[0]}'"):
         small.predict(table.drop(names[0]))
+
+
+@pytest.mark.parametrize("width", [6, 40])
+def test_a_pandas_frame_s_unread_columns_are_not_converted(width):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, width))).add_prefix("c")
+    options = {"sizes": 2, "members": 2, "summaries": False, "features": {"only": ["numbers"]}}
+    small = SubsetEnsembleRegressor(evaluations=20, n_jobs=1, search={"invent": False}, **options)
+    expected = small.fit(table, np.sin(table["c1"]) - table["c4"] ** 2).predict(
+        pl.from_pandas(table)
+    )
+    names = small.model_.input_names(small.layout_)
+    # Complex numbers are refused in any column that is converted.
+    spoiled = table.astype(dict.fromkeys(table.columns.difference(names), complex))
+    assert len(names) < width
+    for given in (table, spoiled, spoiled.iloc[:, ::-1]):
+        np.testing.assert_array_equal(small.predict(given), expected)
+    with pytest.raises(InputError, match=f"has no column '{names[0]}'"):
+        small.predict(table.drop(columns=names))
