@@ -94,11 +94,13 @@ class Selection(NamedTuple):
         families: By family and source, the positions of the columns that it gives.
         invented: By position, as in `Bank`.
         places: The positions of the families' features, by name.
+        inputs: The `wanted` of the families' `Memory`.
     """
 
     families: dict[str, dict[str, list[int]]]
     invented: dict[int, tuple[Expression, CrossState | None]]
     places: dict[str, int]
+    inputs: frozenset[str] | None
 
     @property
     def needs_context(self) -> bool:
@@ -162,14 +164,18 @@ class Bank:
         for (family, source), own in outputs.items():
             if (family, source) in keys:
                 families.setdefault(family, {})[source] = own
-        return Selection(families, invented, read)
+        return Selection(
+            families, invented, read, _wanted([self.features[p] for p in read.values()])
+        )
 
     def chunks(
         self, data: Dataset, jobs: int = 1, only: Selection | None = None
     ) -> Iterator[Floats]:
         """Yield the bank of new rows, some rows at a time. What `only` leaves out is NaN."""
         only = only or self.selection(range(len(self.features)))
-        memory = Memory(self.settings, self.seed, jobs, training=False, learned=self.learned)
+        memory = Memory(
+            self.settings, self.seed, jobs, training=False, learned=self.learned, wanted=only.inputs
+        )
         # Every chunk would pass over the whole of each event table.
         step = max(data.rows, 1) if data.events else CHUNK_ROWS
         if not data.rows:
@@ -178,8 +184,9 @@ class Bank:
             chunk = data.slice(start, step)
             matrix = np.full((len(self.features), chunk.rows), np.nan, np.float32)
             self._run(chunk, memory, only, matrix)
-            sources = sources_for((entry[0] for entry in only.invented.values()), chunk, memory)
-            _invent(sources, only, matrix)
+            if only.invented:
+                expressions = (entry[0] for entry in only.invented.values())
+                _invent(sources_for(expressions, chunk, memory), only, matrix)
             yield matrix.T
 
     def before_invention(self, data: Dataset, jobs: int = 1) -> tuple[Floats, Sources]:
@@ -219,6 +226,13 @@ class Bank:
                     "`memory.learn`."
                 )
         matrix.clip(-LARGEST, LARGEST, out=matrix)
+
+
+def _wanted(features: list[Feature]) -> frozenset[str] | None:
+    """The features' inputs. A numbered source is found only if none of its namesakes is skipped."""
+    if any(feature.inputs is None or " #" in feature.source for feature in features):
+        return None
+    return frozenset(name for feature in features for name in feature.inputs or ())
 
 
 def _invent(sources: Sources, only: Selection, matrix: Floats) -> None:

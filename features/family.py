@@ -78,6 +78,9 @@ class Evidence:
 class Memory:
     """The settings, and what families learned from the training rows.
 
+    Attributes:
+        wanted: The inputs of the features that are to be computed. None stands for all.
+
     >>> memory = Memory(FeatureSettings())
     >>> memory.learn("largest", max, [3, 8])
     8
@@ -91,6 +94,11 @@ class Memory:
     jobs: int = 1
     training: bool = True
     learned: dict[Hashable, Any] = field(default_factory=dict)
+    wanted: frozenset[str] | None = None
+
+    def needs(self, *columns: str) -> bool:
+        """Whether any feature with these `inputs` may be used. If not, a family may skip it."""
+        return self.wanted is None or self.wanted.issuperset(columns)
 
     def learn(self, key: Hashable, fit: Callable[..., Learned], *arguments: Any) -> Learned:
         """Call `fit` on the training rows; on new rows, return what it gave then.

@@ -13,7 +13,7 @@ from ..family import Column, Memory
 from .bounds import allowance, best_pairs
 from .coordinates import coordinate_pairs
 from .names import require_usable, words
-from .profile import Profile, clean_numbers, profile
+from .profile import Profile, clean_number, profile
 
 #: An operator and the columns it joins.
 Recipe: TypeAlias = tuple[str, ...]
@@ -37,9 +37,11 @@ ROWS_PER_RECIPE = 50
 
 def arithmetic(data: Dataset, memory: Memory) -> Iterator[Column]:
     for sign, *names in memory.learn("arithmetic", _choose, data, memory):
+        if not memory.needs(*names):
+            continue
         word, operate = OPERATORS[sign]
         with np.errstate(over="ignore"):
-            values = reduce(operate, clean_numbers(data, memory, names))
+            values = reduce(operate, [clean_number(data, memory, name) for name in names])
         yield Column(f" {sign} ".join(names), f" {word} ".join(names), values, names)
 
 

@@ -10,6 +10,7 @@ from ..dataset import Dataset
 from ..encoders.linear import LinearScore
 from ..family import Column, Evidence, Memory
 from .bounds import allowance
+from .cells import cells_of
 from .levels import Levels, levels_of
 from .names import require_usable, usable
 from .orders import natural_order
@@ -28,9 +29,12 @@ Treatment: TypeAlias = tuple[Mapping[str, float], list[tuple[int, str]], bool]
 def categories(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
     plan = memory.learn("category plan", _plan, data, memory)
     for name, (order, hot, averaged) in plan.items():
+        if not memory.needs(name):
+            continue
         levels = levels_of(data, memory, name)
         if order:
-            values = [order.get(cell, np.nan) for cell in data[name].to_list()]
+            cells = cells_of(data[name])
+            values = cells.spread([order.get(cell, np.nan) for cell in cells.values])
             description = f"The place of {name} in the order of its levels"
             yield Column(f"order({name})", description, values, [name])
         for place, level in hot:

@@ -9,6 +9,7 @@ from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance
 from .categories import FEW_LEVELS
+from .cells import cells_of
 from .levels import levels_of, number_levels
 from .names import usable
 
@@ -22,13 +23,13 @@ _PREFIX = re.compile(r"[^\W\d_]+|\d")
 
 
 def codes(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
-    for name in memory.learn("code columns", _choose, data, memory):
-        cells = data[name].to_list()
+    for name in filter(memory.needs, memory.learn("code columns", _choose, data, memory)):
+        cells = cells_of(data[name])
         # Parts come from the cells rather than the levels, so that unseen codes have them too.
-        parts = {cell: _split(cell or "") for cell in set(cells)}
-        numbers = [parts[cell][1] for cell in cells]
+        parts = [_split(cell or "") for cell in cells.values]
+        numbers = cells.spread([number for _, number in parts])
         yield Column(f"number({name})", f"The last number in {name}", numbers, [name])
-        prefixes = [parts[cell][0] for cell in cells]
+        prefixes = cells._replace(values=[prefix for prefix, _ in parts])
         levels = number_levels(memory, ("prefix", name), f"prefix({name})", prefixes)
         yield levels.frequency()
         if len(levels) > FEW_LEVELS:

@@ -9,6 +9,7 @@ from .._utils.arrays import Ints
 from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance, best_pairs, sample_rows
+from .cells import cells_of
 from .levels import MAX_GROUPINGS, Levels, groupings, levels_of, number_levels
 from .names import require_usable
 
@@ -20,9 +21,11 @@ ROWS_PER_CROSS = 1000
 
 def crosses(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
     for first, second in memory.learn("crosses", _choose, data, memory):
-        cells = _joined(levels_of(data, memory, first), levels_of(data, memory, second))
+        if not memory.needs(first, second):
+            continue
+        cells = cells_of(_joined(levels_of(data, memory, first), levels_of(data, memory, second)))
         key = ("cross", first, second)
-        yield number_levels(memory, key, f"{first} & {second}", cells.tolist()).target_mean()
+        yield number_levels(memory, key, f"{first} & {second}", cells).target_mean()
 
 
 def _choose(data: Dataset, memory: Memory) -> list[tuple[str, str]]:

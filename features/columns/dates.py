@@ -10,6 +10,7 @@ from .._utils.arrays import Array, Floats
 from ..dataset import Dataset
 from ..family import Column, Evidence, Memory
 from .bounds import allowance
+from .cells import cells_of
 from .levels import number_levels
 
 YEAR_DAYS = 365.25
@@ -19,7 +20,7 @@ MAX_DATES = 6
 
 def dates(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
     detailed = detailed_dates(data, memory)
-    for name in data.columns("datetime"):
+    for name in filter(memory.needs, data.columns("datetime")):
         days = days_of(data, name)
         first, span = memory.learn(("date range", name), _range, days)
         if data.clock in (None, name):
@@ -27,7 +28,7 @@ def dates(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
         if name in detailed:
             yield from _parts(data, name, span)
             yield from _means(data, memory, name, span)
-    for earlier, later in combinations(detailed, 2):
+    for earlier, later in combinations(filter(memory.needs, detailed), 2):
         apart = days_of(data, later) - days_of(data, earlier)
         yield Column(
             f"days({later} - {earlier})", f"Days from {earlier} to {later}", apart, [earlier, later]
@@ -102,9 +103,9 @@ def _means(data: Dataset, memory: Memory, name: str, span: float) -> Iterator[Ev
     times = data[name].to_numpy()
     hours = times.astype("datetime64[h]").astype(np.int64)
     if span >= 14:
-        cells = np.where(np.isnat(times), -1, hours % 168).tolist()
+        cells = cells_of(np.where(np.isnat(times), -1, hours % 168))
         yield number_levels(memory, ("week", name), f"hour_of_week({name})", cells).target_mean()
     if data.clock is None and span >= 3:
-        levels = number_levels(memory, ("day", name), f"date({name})", (hours // 24).tolist())
+        levels = number_levels(memory, ("day", name), f"date({name})", cells_of(hours // 24))
         if levels.counts.mean() >= memory.settings.columns.rare:
             yield levels.target_mean()

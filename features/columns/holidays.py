@@ -18,7 +18,7 @@ MARGIN = 20
 
 def holidays(data: Dataset, memory: Memory) -> Iterator[Column]:
     country = memory.settings.columns.country
-    for name in detailed_dates(data, memory):
+    for name in filter(memory.needs, detailed_dates(data, memory)):
         days = np.floor(days_of(data, name))
         calendar = memory.learn(("holidays", name), _calendar, days, country)
         ahead = calendar[calendar.searchsorted(days).clip(max=len(calendar) - 1)] - days

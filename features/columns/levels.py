@@ -1,7 +1,5 @@
 """Columns as numbered levels, which is how categories, codes and crosses are all handled."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -12,6 +10,7 @@ from .._utils.arrays import Array, Ints, Matrix
 from ..dataset import Dataset
 from ..encoders.means import LevelMean, one_hot
 from ..family import Column, Evidence, Memory
+from .cells import Cells, cells_of
 from .names import usable
 from .profile import profile
 
@@ -72,18 +71,18 @@ class Levels:
         )
 
 
-def number_levels(memory: Memory, key: tuple[str, ...], name: str, cells: Sequence[Any]) -> Levels:
+def number_levels(memory: Memory, key: tuple[str, ...], name: str, cells: Cells) -> Levels:
     """Number the cells by their training levels. `key` is a tag and then the input columns."""
     places, counts = memory.learn(("levels", *key), _count, cells)
-    codes = np.fromiter(map(places.get, cells, repeat(-1)), np.int32, len(cells))
-    return Levels(name, codes, places, counts, key[1:])
+    codes = np.fromiter(map(places.get, cells.values, repeat(-1)), np.int32, len(cells.values))
+    return Levels(name, cells.spread(codes), places, counts, key[1:])
 
 
 def levels_of(data: Dataset, memory: Memory, name: str) -> Levels:
     """The levels of a category, or of a number taken as one."""
     return data.shared(
         ("levels", name),
-        lambda: number_levels(memory, ("column", name), name, data[name].to_list()),
+        lambda: number_levels(memory, ("column", name), name, cells_of(data[name])),
     )
 
 
@@ -101,7 +100,7 @@ def groupings(data: Dataset, memory: Memory) -> list[Levels]:
     return data.shared("groupings", choose)
 
 
-def _count(cells: Sequence[Any]) -> tuple[dict[Any, int], Ints]:
-    counted = Counter(cells).most_common(MAX_LEVELS)
+def _count(cells: Cells) -> tuple[dict[Any, int], Ints]:
+    counted = cells.counts().most_common(MAX_LEVELS)
     places = {level: place for place, (level, _) in enumerate(counted)}
     return places, np.array([count for _, count in counted])

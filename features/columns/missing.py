@@ -7,7 +7,7 @@ import numpy as np
 from ..dataset import Dataset
 from ..family import Column, Memory
 from .bounds import allowance
-from .profile import clean_numbers, sentinels
+from .profile import clean_number, sentinels
 
 #: The most columns whose missing values are counted in each row.
 MAX_COUNTED = 500
@@ -17,7 +17,7 @@ def missing(data: Dataset, memory: Memory) -> Iterator[Column]:
     stand_ins = sentinels(data, memory)
     holed, flagged, cleaned = memory.learn("missing", _choose, data, memory)
     count = np.zeros(data.rows, np.int32)
-    for name in holed:
+    for name in filter(memory.needs, holed):
         blank = np.zeros(data.rows, bool)
         if data[name].has_nulls():
             # Polars would read a name such as `^a$` as a pattern.
@@ -29,11 +29,9 @@ def missing(data: Dataset, memory: Memory) -> Iterator[Column]:
             yield Column(f"missing({name})", f"Whether {name} is missing", blank, [name])
     if len(holed) > 1:
         yield Column("count(missing)", "The number of missing values in the row", count, holed)
-    for name in cleaned:
+    for name in filter(memory.needs, cleaned):
         description = f"{name}, with {stand_ins[name]:g} taken as missing"
-        yield Column(
-            f"cleaned({name})", description, clean_numbers(data, memory, [name])[0], [name]
-        )
+        yield Column(f"cleaned({name})", description, clean_number(data, memory, name), [name])
 
 
 def _choose(data: Dataset, memory: Memory) -> tuple[list[str], list[str], list[str]]:

@@ -20,7 +20,7 @@ MAX_EXPONENT = 15
 
 def numbers(data: Dataset, memory: Memory) -> Iterator[Column]:
     moves = memory.learn("number moves", _find_moves, data)
-    for name in usable(data, "number"):
+    for name in filter(memory.needs, usable(data, "number")):
         if name in moves:
             shift, unit = moves[name]
             description = f"{name}, less {shift}, in units of {unit:g}"

@@ -100,6 +100,19 @@ def clean_numbers(data: Dataset, memory: Memory, names: Sequence[str]) -> Floats
     return _cleaned(values, names, sentinels(data, memory))
 
 
+def clean_number(data: Dataset, memory: Memory, name: str) -> Floats:
+    """One of those, not to be changed. It is kept for new rows, which come a chunk at a time."""
+
+    def clean() -> Floats:
+        values = data[name].to_numpy().astype(np.float64)
+        values[np.abs(values) > HUGE] = np.nan
+        if (stand_in := sentinels(data, memory).get(name)) is not None:
+            values[values == stand_in] = np.nan
+        return values
+
+    return clean() if memory.training else data.shared(("clean", name), clean)
+
+
 def sentinels(data: Dataset, memory: Memory) -> dict[str, float]:
     """The value that stands in for a missing one, such as -999, in each column that has one."""
     return memory.learn("sentinels", _find_sentinels, data, memory.settings.columns.sentinels)

@@ -24,6 +24,8 @@ MIN_ROUGHNESS = 8.0
 
 def repeats(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
     for name, whole in memory.learn("repeated numbers", _choose, data, memory):
+        if not memory.needs(name):
+            continue
         levels = levels_of(data, memory, name)
         yield levels.frequency()
         if whole:

@@ -213,6 +213,25 @@ def test_some_features_are_computed_from_their_own_columns_alone(fitted, case):
         assert not [notice for notice in rows.notices if notice.prominent]
 
 
+def test_column_families_skip_the_columns_that_no_wanted_feature_reads(fitted):
+    layout, bank = fitted("columns")
+    data = layout.load(numbers(np.random.default_rng(2))[""]).data
+    last = {"numbers", "categories", "arithmetic", "dates", "holidays"}
+    for place in {f.family: p for p, f in enumerate(bank.features) if f.family in last}.values():
+        own = replace(data, frame=data.frame.select(bank.features[place].inputs))
+        (found,) = bank.chunks(own, only=bank.selection([place]))
+        np.testing.assert_array_equal(found[:, place], bank.transform(data)[:, place])
+
+
+def test_a_feature_is_found_when_its_namesake_is_not_wanted():
+    frame = pl.DataFrame({"a": ["x", "x", "x", "b=c"], "a=b": ["c", "y", "y", "y"]})
+    data = load_training(DataSpec(train=frame)).data
+    bank = build_bank(data, None, Blocks(np.arange(4) % 2), FeatureSettings(only=["categories"]))[0]
+    assert bank.names == ["a=b=c", "a=b=c #2"]
+    (found,) = bank.chunks(data, only=bank.selection([1]))
+    assert found[:, 1].tolist() == [1, 0, 0, 0]
+
+
 @pytest.mark.parametrize("case", ["events", "cutoff", "depth", "recipe"])
 def test_an_entity_s_own_events_serve_all_features_but_those_of_context(fitted, case):
     layout, bank = fitted(case)
