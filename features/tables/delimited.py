@@ -32,7 +32,8 @@ class Delimited:
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
-        self.encoding = self._find_encoding(encoding)
+        block, self.has_quotes = self._scan()
+        self.encoding, self.is_ascii = _find_encoding(block, encoding), not block
         # In a CSV file of one column, the spaces are those of its text.
         separators = ",;\t|" + " " * {".csv", ".tsv"}.isdisjoint(map(str.lower, path.suffixes))
         with self._text() as file:
@@ -83,9 +84,11 @@ class Delimited:
             # A batch costs a little for each column, so wide tables take larger ones.
             block_size=min(max(4 * _MEGABYTE, 8192 * len(self.names)), 64 * _MEGABYTE),
         )
+        # Allowing for quotes makes the parser pass over every byte twice.
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.separator,
-            newlines_in_values=True,
+            quote_char='"' if self.has_quotes else False,
+            newlines_in_values=self.has_quotes,
             invalid_row_handler=judge,
             ignore_empty_lines=len(self.names) > 1,
         )
@@ -93,6 +96,7 @@ class Delimited:
             column_types=dict.fromkeys(self.names, pa.string()),
             null_values=[""],
             strings_can_be_null=True,
+            check_utf8=not self.is_ascii,
         )
         try:
             with self._bytes() as file:
@@ -143,26 +147,15 @@ class Delimited:
                     "that quotes inside a quoted cell are doubled."
                 ) from error
 
-    def _find_encoding(self, given: str | None) -> str:
-        """Valid UTF-8 overrules a `given` encoding, which also serves for later files."""
+    def _scan(self) -> tuple[bytes, bool]:
+        """The first megabyte that is not plain ASCII, if any, and whether there may be quotes."""
+        has_quotes = False
         with self._bytes() as file:
-            blocks = iter(lambda: file.read(_MEGABYTE), b"")
-            block = next((block for block in blocks if not block.isascii() or 0 in block), b"")
-        # Only accented words tell encodings apart, and the other lines would drown them.
-        lines = filter(_ACCENTED.search, filterfalse(bytes.isascii, block.splitlines()))
-        telling = block if 0 in block else b"\n".join(lines)
-        try:
-            found = chardet.detect(
-                telling,
-                encoding_era=chardet.EncodingEra.ALL if given else chardet.EncodingEra.MODERN_WEB,
-                include_encodings=[given, "utf-8", "utf-8-sig"] if given else None,
-                no_match_encoding=given or "cp1252",
-                empty_input_encoding=(given or "cp1252") if block else "utf-8",
-                prefer_superset=True,
-            )
-        except ValueError:
-            raise InputError(f"There is no encoding {given!r}. Name one such as cp1250.") from None
-        return found["encoding"] or "utf-8"
+            while block := file.read(_MEGABYTE):
+                if not block.isascii() or 0 in block:
+                    return block, True
+                has_quotes = has_quotes or b'"' in block
+        return b"", has_quotes
 
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:
@@ -184,6 +177,25 @@ class Delimited:
             case _:
                 with self.path.open("rb") as file:
                     yield file
+
+
+def _find_encoding(block: bytes, given: str | None) -> str:
+    """Valid UTF-8 overrules a `given` encoding, which also serves for later files."""
+    # Only accented words tell encodings apart, and the other lines would drown them.
+    lines = filter(_ACCENTED.search, filterfalse(bytes.isascii, block.splitlines()))
+    telling = block if 0 in block else b"\n".join(lines)
+    try:
+        found = chardet.detect(
+            telling,
+            encoding_era=chardet.EncodingEra.ALL if given else chardet.EncodingEra.MODERN_WEB,
+            include_encodings=[given, "utf-8", "utf-8-sig"] if given else None,
+            no_match_encoding=given or "cp1252",
+            empty_input_encoding=(given or "cp1252") if block else "utf-8",
+            prefer_superset=True,
+        )
+    except ValueError:
+        raise InputError(f"There is no encoding {given!r}. Name one such as cp1250.") from None
+    return found["encoding"] or "utf-8"
 
 
 def _empty_rows(batch: pa.RecordBatch) -> list[int]:

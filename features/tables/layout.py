@@ -52,7 +52,7 @@ class Layout:
         categories: The values of the smaller categories, in the main table and each event table.
         respells: Whether a later table's TRUE or 1.0 may stand for a category's True or 1.
         unread: The input columns that a new table need not have. They are taken as blank.
-        context: Whether new rows need other entities' events beside their own.
+        context: Whether new rows need the whole log in their tables, as a user's own family may.
     """
 
     name: str
@@ -237,9 +237,8 @@ class Layout:
                 f"{raw.name} has {raw.frame.width} columns, and the training table had "
                 f"{len(names)}. Pass the same columns in the same order."
             )
-        return replace(
-            raw, frame=raw.frame.rename(dict(zip(raw.frame.columns, names, strict=True)))
-        )
+        frame = raw.frame.rename(dict(zip(raw.frame.columns, names, strict=True)))
+        return replace(raw, frame=frame, tidy=frozenset())
 
     def _ids(self, raw: Raw, is_file: bool) -> pl.Series | None:
         for key in (self.test_id, self.id):

@@ -3,11 +3,7 @@
 import math
 import re
 
-import numpy as np
 import polars as pl
-
-from .._utils.arrays import Floats, Mask
-from .cells import EXACT, MARKERS
 
 #: A number format is written as an example. Each gives its decimal and thousands marks.
 FORMATS = {"1234.5": (".", ""), "1,234.5": (".", ","), "1234,5": (",", ""), "1.234,5": (",", ".")}
@@ -61,7 +57,7 @@ def _parse_dressed(cells: pl.Series, form: str, unit: str, exact: bool) -> pl.Se
     )
     text = text.str.replace_all(mark, "").zip_with(grouped, text)
     if point == ",":
-        text = _with_points(text)
+        text = with_points(text)
     values = text.cast(pl.Float64, strict=False).fill_nan(None)
     values = (values / 100).zip_with(percent, values)
     if exact:
@@ -70,7 +66,7 @@ def _parse_dressed(cells: pl.Series, form: str, unit: str, exact: bool) -> pl.Se
     return values
 
 
-def _with_points(cells: pl.Series) -> pl.Series:
+def with_points(cells: pl.Series) -> pl.Series:
     """Turn decimal commas into points, and spoil the cells that had a point already."""
     return cells.str.replace_many([",", "."], [".", "?"])
 
@@ -83,22 +79,3 @@ def prefers_commas(cells: pl.Series) -> bool:
         return int(cells.str.contains(rf"^[^\w,.]*(\d+{thousands}?)*{certain}[^\w,.]*$").sum())
 
     return count(",", r"\.") > count(r"\.", ",")
-
-
-def plain_numbers(cells: pl.Series, columns: int, decimal_comma: bool) -> tuple[Floats, Mask]:
-    """Read columns of strings, stacked end to end, in one pass.
-
-    Returns their values, of shape (columns, rows), and which columns floats hold without loss:
-    those with nothing but numbers and missing markers, no leading zero and no long integer.
-    """
-    if cells.str.starts_with(" ").any():
-        cells = cells.str.strip_chars()
-    parsed = (_with_points(cells) if decimal_comma else cells).cast(pl.Float64, strict=False)
-    values = parsed.to_numpy()
-    lossy = np.abs(values) >= EXACT
-    lossy |= cells.str.contains(r"^0[0-9]").fill_null(False).to_numpy()
-    if parsed.null_count() > cells.null_count():
-        failed = (parsed.is_null() & cells.is_not_null()).arg_true()
-        marked = cells.gather(failed).str.to_lowercase().is_in(MARKERS)
-        lossy[failed.filter(~marked).to_numpy()] = True
-    return values.reshape(columns, -1), ~lossy.reshape(columns, -1).any(axis=1)

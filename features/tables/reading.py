@@ -38,6 +38,7 @@ class Raw:
         categories: The columns that the source itself marks as categorical.
         empty_rows: The positions of the rows that a file left empty in every cell.
         numbers: Each row's number in the source, from 1, once some have been left out.
+        tidy: The columns of strings that are known to need no cleaning.
     """
 
     frame: pl.DataFrame
@@ -47,6 +48,7 @@ class Raw:
     categories: Sequence[str] = field(default_factory=list)
     empty_rows: Sequence[int] = ()
     numbers: pl.Series | None = None
+    tidy: frozenset[str] = frozenset()
 
     @cached_property
     def names(self) -> Names:
@@ -153,8 +155,8 @@ def _read_text(path: Path, numeric: Numeric, encoding: str | None) -> Raw:
     from .streaming import read_batches
 
     file = Delimited(path, encoding)
-    frame, decimal_comma = read_batches(file, numeric(Names(file.names, path.name)))
-    return Raw(frame, path.name, decimal_comma=decimal_comma, empty_rows=file.empty_rows)
+    frame, decimal_comma, tidy = read_batches(file, numeric(Names(file.names, path.name)))
+    return Raw(frame, path.name, decimal_comma=decimal_comma, empty_rows=file.empty_rows, tidy=tidy)
 
 
 def _read_json(path: Path) -> pl.DataFrame:

@@ -51,7 +51,8 @@ class Schema:
             column = self.column(raw, name)
             if raw.decimal_comma and not self.decimal_comma:
                 reading = _with_decimal_comma(column, reading)
-            typed[name] = _read(column, reading, raw.name, notices)
+            is_ready = name in raw.tidy and reading in (Reading("category"), Reading("text"))
+            typed[name] = column if is_ready else _read(column, reading, raw.name, notices)
         return typed
 
     def column(self, raw: Raw, name: str) -> pl.Series:
@@ -228,6 +229,6 @@ def _are_whole(values: pl.Series) -> bool:
 def _all_differ(column: pl.Series) -> bool:
     """Whether no value repeats. Counting all the values is slow, so samples come first."""
     if column.dtype.is_numeric() and column.is_sorted():
-        return not (column.diff() == 0).any()
+        return not (column[1:] == column[:-1]).any()
     parts = (sample(column, size) for size in (100, 30_000, len(column)))
     return all(part.n_unique() - part.has_nulls() == part.count() for part in parts)

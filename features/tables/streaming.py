@@ -1,40 +1,56 @@
 """A text table's batches into one frame, turning plain numbers into floats on the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from .._utils.arrays import Floats
+from .._utils.arrays import Floats, Mask
 from . import limits
+from .cells import EXACT, MARKERS
 from .delimited import Delimited
-from .numbers import plain_numbers, prefers_commas
+from .names import names_time
+from .numbers import prefers_commas, with_points
+from .spans import Spans
 
 
-def read_batches(file: Delimited, floats: Sequence[str]) -> tuple[pl.DataFrame, bool]:
-    """Return the table, and whether it has decimal commas.
+class Streamed(NamedTuple):
+    """`tidy` names the columns of strings that hold only ASCII, with no outer spaces."""
 
-    Of `floats`, the columns that hold only plain numbers are Float64; all others are String.
-    One that stops being numbers after the first batch costs a second pass.
+    frame: pl.DataFrame
+    decimal_comma: bool
+    tidy: frozenset[str]
+
+
+def read_batches(file: Delimited, numeric: Sequence[str]) -> Streamed:
+    """Of `numeric`, the columns that hold only plain numbers are Float64; all others are String.
+
+    Times that are too long for floats, such as nanoseconds, are Int64. A column that stops being
+    numbers after the first batch costs a second pass.
     """
-    numbers, strings = _Numbers([], decimal_comma=False), _Strings([])
+    numbers, times, strings = _Numbers([], decimal_comma=False), _LongTimes([]), _Strings([])
     for position, batch in enumerate(_read_ahead(file.batches())):
         if position == 0:
             top = batch.slice(0, 5 + 20_000 // batch.num_columns)
-            numbers = _Numbers(floats, prefers_commas(_stack(top)))
+            numbers = _Numbers(numeric, prefers_commas(pl.Series(_stack(top))))
         numbers.add(batch)
+        if position == 0 and not numbers.decimal_comma:
+            times = _LongTimes(filter(names_time, set(numeric).difference(numbers.names)))
+        times.add(batch)
         if position == 0:
-            strings = _Strings(sorted(set(file.names).difference(numbers.names)))
+            strings = _Strings(sorted(set(file.names).difference(numbers.names, times.parts)))
         strings.add(batch)
-    columns = numbers.columns() | strings.columns(file)
+    columns, tidy = numbers.columns() | times.columns() | strings.columns(file), strings.tidy
     if late := [name for name in file.names if name not in columns]:
         strings = _Strings(late)
         for batch in file.batches():
             strings.add(batch)
         columns |= strings.columns(file)
-    return pl.DataFrame([columns[name] for name in file.names]), numbers.decimal_comma
+    frame = pl.DataFrame([columns[name] for name in file.names])
+    return Streamed(frame, numbers.decimal_comma, frozenset(tidy))
 
 
 def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -49,8 +65,8 @@ def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             yield batch
 
 
-def _stack(batch: pa.RecordBatch) -> pl.Series:
-    return pl.Series(pa.concat_arrays(batch.columns))
+def _stack(batch: pa.RecordBatch) -> pa.Array:
+    return pa.concat_arrays(batch.columns)
 
 
 class _Numbers:
@@ -65,7 +81,7 @@ class _Numbers:
         if not self.names:
             return
         cells = _stack(batch.select(self.names))
-        values, plain = plain_numbers(cells, len(self.names), self.decimal_comma)
+        values, plain = _plain_numbers(cells, len(self.names), self.decimal_comma)
         self.blocks.append(values)
         if not plain.all():
             self.names = [name for name, fits in zip(self.names, plain, strict=True) if fits]
@@ -80,10 +96,53 @@ class _Numbers:
         return {name: pl.Series(name, row, nan_to_null=True) for name, row in rows}
 
 
+def _plain_numbers(written: pa.Array, columns: int, decimal_comma: bool) -> tuple[Floats, Mask]:
+    """Read columns of strings, stacked end to end, in one pass.
+
+    Returns their values, of shape (columns, rows), and which columns floats hold without loss:
+    those with nothing but numbers and missing markers, no leading zero and no long integer.
+    """
+    cells, spans = pl.Series(written), Spans.of(written)
+    if ord(" ") in (firsts := spans.byte(0)):
+        cells = cells.str.strip_chars()
+        lossy = cells.str.contains(r"^0[0-9]").fill_null(False).to_numpy(writable=True)
+    else:
+        seconds = spans.byte(1)
+        lossy = (firsts == ord("0")) & (seconds >= ord("0")) & (seconds <= ord("9"))
+    parsed = (with_points(cells) if decimal_comma else cells).cast(pl.Float64, strict=False)
+    values = parsed.to_numpy()
+    lossy |= np.abs(values) >= EXACT
+    if parsed.null_count() > cells.null_count():
+        failed = (parsed.is_null() & cells.is_not_null()).arg_true()
+        marked = cells.gather(failed).str.to_lowercase().is_in(MARKERS)
+        lossy[failed.filter(~marked).to_numpy()] = True
+    return values.reshape(columns, -1), np.asarray(~lossy.reshape(columns, -1).any(axis=1))
+
+
+class _LongTimes:
+    """The columns that have held only positive integers so far, with no sign or leading zero."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.parts: dict[str, list[pl.Series]] = {name: [] for name in names}
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        for name, parts in list(self.parts.items()):
+            cells = batch.column(name)
+            parts.append(pl.Series(name, cells).cast(pl.Int64, strict=False))
+            # Signs and zeros sort before any other digit.
+            plain = np.count_nonzero(Spans.of(cells).byte(0) >= ord("1"))
+            if not parts[-1].count() == plain == len(cells) - cells.null_count:
+                del self.parts[name]
+
+    def columns(self) -> dict[str, pl.Series]:
+        return {name: pl.concat(parts, rechunk=True) for name, parts in self.parts.items()}
+
+
 class _Strings:
     def __init__(self, names: Sequence[str]) -> None:
         self.parts: dict[str, list[pl.Series]] = {name: [] for name in names}
         self.has_line_breaks = False
+        self.tidy = set(names)
 
     def add(self, batch: pa.RecordBatch) -> None:
         for name, parts in self.parts.items():
@@ -91,6 +150,8 @@ class _Strings:
             written = cells.buffers()[-1].to_pybytes()
             self.has_line_breaks |= b"\n" in written or b"\r" in written
             parts.append(_compact(cells).alias(name))
+            if not written.isascii() or (b" " in written and Spans.of(cells).has_outer_spaces()):
+                self.tidy.discard(name)
 
     def columns(self, file: Delimited) -> dict[str, pl.Series]:
         if self.has_line_breaks:
@@ -106,12 +167,11 @@ class _Strings:
 
 
 def _compact(cells: pa.Array) -> pl.Series:
-    """Strings in little memory. A plain view would keep the parser's oversized buffers alive."""
-    column = pl.Series(cells)
+    """Strings in little memory. They are copied, as the parser's buffers are oversized."""
     if len(cells) < 10_000:
-        return column
-    start = column.head(2000)
-    if cells.nbytes > 20 * len(cells) and start.n_unique() < 1500:  # Long and repeated.
+        return pl.Series(cells)
+    # Polars holds a string of up to 12 bytes in its row, and points to a longer one.
+    if np.diff(Spans.of(cells[:2000]).offsets).max() > 12 and len(cells[:2000].unique()) < 1500:
         coded = cells.dictionary_encode()
-        return (pl.Series(coded.dictionary) + "").gather(pl.Series(coded.indices))
-    return column + ""
+        return pl.Series(pa.concat_arrays([coded.dictionary])).gather(pl.Series(coded.indices))
+    return pl.Series(pa.concat_arrays([cells]))

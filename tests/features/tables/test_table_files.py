@@ -210,6 +210,24 @@ def test_a_late_value_changes_the_type_of_a_whole_long_column(tmp_path):
     assert data.frame.tail(2).rows() == [("5", 4.0, 2.0), ("007", 2.5, None)]
 
 
+@pytest.mark.parametrize(
+    ("last", "tag", "time"),
+    [
+        ("b,9700000000000001", "b", 9_700_000_000_000_001),
+        (" b , 9700000000000001", "b", 9_700_000_000_000_001),
+        ('"b,\nc",n/a', "b,\nc", None),
+        ("e\u0301,-5", "é", -5),
+    ],
+)
+def test_long_times_stay_exact_and_a_late_cell_is_cleaned(tmp_path, last, tag, time):
+    times = [9_600_000_000_000_001 + row // 2 for row in range(50_000)]
+    rows = (f"{'a b' if at % 2 else 'c'}{'d' * 80},{at}" for at in times)
+    (path := tmp_path / "log.csv").write_text("\n".join(["tag,time", *rows, last]))
+    data = load_training(DataSpec(train=path)).data
+    assert data["time"].to_list() == [*times, time]
+    assert data["tag"][-1] == tag
+
+
 def test_a_long_log_keeps_every_string(tmp_path):
     table = pl.DataFrame({"row": range(12_000)}).select(
         key=pl.format(
