@@ -1,7 +1,8 @@
 """From CSV to the default bank of generated bids, at two sizes and against getML's FastProp.
 
-    python benchmarks/events_speed.py [--peers-python PYTHON]
+    python benchmarks/events_speed.py [--scattered] [--peers-python PYTHON]
 
+With --scattered, IPs and URLs are drawn evenly from 2.7 and 2 million values.
 Each run is a fresh process that may use every core. covey's time includes reading, typing and
 cross-fitting, and leaves out imports and compiling. PYTHON's environment needs getML.
 
@@ -20,6 +21,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from covey.features.bank import build_bank
 from covey.features.cv.crossfit import Blocks
@@ -29,6 +31,7 @@ from covey.features.tables.specs import DataSpec, EventSpec
 from covey.studies.demo_data import generate_auctions
 
 BIDS, LABELLED, WARM_UP = 7_656_334, 2013, 5000
+SCATTERED = {"ip": 2_700_000, "url": 2_000_000}
 LOOPBACK_ONLY = [
     "unshare",
     "--net",
@@ -40,11 +43,24 @@ LOOPBACK_ONLY = [
 ]
 
 
-def write_tables(folder, count):
+def scatter(bids):
+    """Draw every IP and URL anew, from a number of values in proportion to the bids."""
+    random = np.random.default_rng(0)
+    ip, url = (
+        pl.Series(random.integers(values * len(bids) // BIDS, size=len(bids)))
+        for values in SCATTERED.values()
+    )
+    octets = [ip * 1543 // 256**place % 256 for place in range(4)]
+    return bids.with_columns(
+        ip=pl.concat_str(octets, separator="."), url=pl.format("u{}", url * 7919 + 10**13)
+    )
+
+
+def write_tables(folder, count, scattered=False):
     folder.mkdir()
     bidders, bids = generate_auctions(bids=count)
     bidders.head(LABELLED).write_csv(folder / "train.csv")
-    bids.write_csv(folder / "bids.csv")
+    (scatter(bids) if scattered else bids).write_csv(folder / "bids.csv")
 
 
 def build(folder):
@@ -75,6 +91,7 @@ def in_new_process(function, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--bids", type=int, default=BIDS)
+    parser.add_argument("--scattered", action="store_true")
     parser.add_argument("--peers-python", help="without it, no peer runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
@@ -82,7 +99,7 @@ def main():
         write_tables(warm_up, WARM_UP)
         for count in (options.bids // 10, options.bids):
             folder = Path(temporary) / str(count)
-            in_new_process(write_tables, folder, count)
+            in_new_process(write_tables, folder, count, options.scattered)
             seconds, used, features, peak = in_new_process(measure, warm_up, folder)
             times.append(seconds)
             cost = f"{seconds:.1f} s ({used:.1f} s of CPU), {peak:.2f} GB"

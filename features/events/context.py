@@ -14,6 +14,7 @@ from .._utils.compiling import kernel
 from ..family import Column
 from .log import Glossary, Log, Times, per_table
 from .plan import BRIEF, FULL, SINGLE, Subject
+from .prefetching import AHEAD, prefetch
 from .runs import Runs, Statistics
 
 SHARING: Glossary = {
@@ -38,23 +39,31 @@ DELAYS: Glossary = {
 }
 POSITIONS: Glossary = {"mean": (FULL, "Mean of {}, the number of earlier events in the group")}
 
-#: What the sweep knows of each value so far. The last three are the latest history to count it.
-_EVENTS, _ENTITIES, _OPENING, _CLOSING, _HELD, _OPENED, _CLOSED = range(7)
+#: What the sweep has counted of each value so far, the latest history to hold it (from 1), and the
+#: value's events as that history sees them.
+_EVENTS, _ENTITIES, _HELD, _ALL_EVENTS = range(4)
+#: Each group's first and last time so far, the same as the latest history to hold it sees them,
+#: and the latest history to be counted as its opener and as its closer.
+_FIRST, _LAST, _OPENING, _CLOSING, _OPENED, _CLOSED = range(6)
 #: What is known of each group so far: its latest event, and the latest by any other entity.
 _EARLIER, _LEADER, _LEADER_TIME, _RIVAL_TIME = range(4)
 
 
 @per_table
 def context(log: Log) -> Iterator[Column]:
-    yield from log.gather(partial(_describe, log, log.times), log.viewed("category"))
+    times = log.times
+    paced = np.empty(0) if times is None or not log.groups else times.holes.cut(times.ranked)
+    yield from log.gather(partial(_describe, log, times, paced), log.viewed("category"))
 
 
-def _describe(log: Log, times: Times | None, subject: Subject) -> list[Column]:
+def _describe(log: Log, times: Times | None, paced: Floats, subject: Subject) -> list[Column]:
+    """`paced` is the whole table's ascending times, with its holes taken out."""
     name, plain, timed = log.name(subject), log.inputs(subject), log.inputs(subject, timed=True)
     if times is None or subject not in log.groups:
-        return log.columns(SHARING, name, subject.detail, _as_of_cutoffs(log, subject, None), plain)
-    delays, positions = _rivalry(log, subject, times)
-    found = _as_of_cutoffs(log, subject, times)
+        found = _as_of_cutoffs(log, subject, None, paced[:0])
+        return log.columns(SHARING, name, subject.detail, found, plain)
+    delays, positions = _rivalry(log, subject, times, paced)
+    found = _as_of_cutoffs(log, subject, times, paced)
     return [
         *log.columns(SHARING, name, FULL, found, plain),
         *log.columns(MEETINGS, name, FULL, found, timed),
@@ -63,40 +72,45 @@ def _describe(log: Log, times: Times | None, subject: Subject) -> list[Column]:
     ]
 
 
-def _as_of_cutoffs(log: Log, subject: Subject, times: Times | None) -> Statistics:
+def _as_of_cutoffs(log: Log, subject: Subject, times: Times | None, paced: Floats) -> Statistics:
     timeline, category = log.timeline, log.category(subject.column)
-    codes, width = category.codes, len(category.values)
-    fresh = np.empty(len(codes), bool)
-    _mark_fresh(timeline.owners, codes, np.full(width, -1, np.int32), fresh)
-    state = np.zeros((width, 7))
-    state[:, _OPENING:] = np.nan
-    paced = np.full(len(codes), np.nan) if times is None else times.paced
-    order = np.argsort(timeline.horizons, kind="stable")
+    width, order = len(category.values), np.argsort(timeline.horizons, kind="stable")
     runs = Runs(log.runs.starts[order], log.runs.stops[order])
-    arguments = timeline.horizons[order], timeline.chronology, codes, fresh, paced, state
+    outside = np.empty((4, 0))
+    if log.others:
+        held = runs.tally(category.codes, width)
+        histories = np.repeat(order, np.diff(held.indptr))
+        sharers = log.others.sharing(subject.column, category.values, held.indices)
+        horizons = log.others.horizons(timeline.cutoffs, len(order))[histories]
+        outside = np.full((4, len(histories)), np.nan)
+        outside[:2] = sharers.count(horizons)
+        if times is not None:
+            outside[2:] = [times.holes.cut(ends) for ends in sharers.span(horizons, times.scales)]
+    table = category.ranked, timeline.fresh(category.ranked, width), paced
+    own = category.codes, paced if times is None else times.paced
+    state = np.zeros((width, 4), np.int32), np.full((0 if times is None else width, 6), np.nan)
+    arguments = timeline.horizons[order], *table, *own, outside, *state
     found = runs.fill(_sweep, " ".join(SHARING | MEETINGS), *arguments)
     back = np.argsort(order)
     return {name: values[back] for name, values in found.items()}
 
 
-def _rivalry(log: Log, subject: Subject, times: Times) -> tuple[Floats, Floats]:
+def _rivalry(log: Log, subject: Subject, times: Times, paced: Floats) -> tuple[Floats, Floats]:
     """Each event's delay after another entity's in its group, and its position there."""
     timeline, category = log.timeline, log.category(subject.column)
     state = np.full((len(category.values), 4), np.nan)
     state[:, _EARLIER] = 0
     delays, positions = np.full((2, len(category.codes)), np.nan)
-    timed = timeline.chronology[timeline.untimed :]
-    _follow_rivals(timed, timeline.owners, category.codes, times.paced, state, delays, positions)
+    # Each of the rows' entities fills its own events in order, from its first with a time.
+    cursors = np.zeros(timeline.entities.max(initial=-1) + 2, np.int64)
+    cursors[timeline.entities] = timeline.find(timeline.untimed)
+    table = timeline.owners[timeline.untimed :], category.ranked[timeline.untimed :], paced
+    _follow_rivals(*table, state, cursors[:-1], delays, positions)
+    if log.others:
+        sharers = log.others.sharing(subject.column, category.values, category.codes)
+        earlier, latest = sharers.before(times.plain, times.scales)
+        return np.fmin(delays, times.paced - times.holes.cut(latest)), positions + earlier
     return delays, positions
-
-
-@kernel
-def _mark_fresh(owners: Ints, codes: Ints, holders: Ints, fresh: Mask) -> None:
-    """Mark each entity's first event with each value."""
-    for i in range(len(codes)):
-        if codes[i] >= 0:
-            fresh[i] = holders[codes[i]] != owners[i]
-            holders[codes[i]] = owners[i]
 
 
 @kernel
@@ -105,23 +119,34 @@ def _sweep(
     stops: Ints,
     out: Floats,
     horizons: Ints,
-    chronology: Ints,
-    codes: Ints,
+    all_codes: Ints,
     fresh: Mask,
+    all_times: Floats,
+    codes: Ints,
     times: Floats,
-    state: Floats,
+    outside: Floats,
+    counts: Ints,
+    spans: Floats,
 ) -> None:
-    """Replay the table in order of time, and stop at each horizon to describe its history."""
-    replayed = 0
+    """Replay the table in order of time, and stop at each horizon to describe its history.
+
+    `outside` is empty, or adds the events, entities, first time and last time of a log's rest,
+    for each value of each run in order of appearance. Without `spans`, no time is read.
+    """
+    replayed = pairs = 0
+    untimed = len(all_codes) - len(all_times)
     for run in range(len(starts)):
         for rank in range(replayed, horizons[run]):
-            i = chronology[rank]
-            if codes[i] >= 0:
-                state[codes[i], _EVENTS] += 1
-                state[codes[i], _ENTITIES] += fresh[i]
-                state[codes[i], _CLOSING] = times[i]
-                if math.isnan(state[codes[i], _OPENING]):
-                    state[codes[i], _OPENING] = times[i]
+            if rank + AHEAD < len(all_codes):
+                prefetch(counts, 4 * all_codes[rank + AHEAD])
+            code = all_codes[rank]
+            if code >= 0:
+                counts[code, _EVENTS] += 1
+                counts[code, _ENTITIES] += fresh[rank]
+                if rank >= untimed:
+                    spans[code, _LAST] = all_times[rank - untimed]
+                    if math.isnan(spans[code, _FIRST]):
+                        spans[code, _FIRST] = all_times[rank - untimed]
         replayed = horizons[run]
         held = exclusive = opened = closed = timed = 0
         popularity = others = most = dominance = progress = left = 0.0
@@ -130,27 +155,37 @@ def _sweep(
             code = codes[i]
             if code < 0:
                 continue
-            dominance += 1 / state[code, _EVENTS]
-            if state[code, _HELD] != run:
-                state[code, _HELD] = run
-                sharing = state[code, _ENTITIES] - 1
+            if counts[code, _HELD] != run + 1:
+                counts[code, _HELD] = run + 1
+                events, sharing = float(counts[code, _EVENTS]), counts[code, _ENTITIES] - 1.0
+                first = last = math.nan
+                if outside.size:
+                    events += outside[0, pairs]
+                    sharing += outside[1, pairs]
+                    first, last = outside[2, pairs], outside[3, pairs]
+                    pairs += 1
+                counts[code, _ALL_EVENTS] = events
+                if len(spans):
+                    spans[code, _OPENING] = np.fmin(first, spans[code, _FIRST])
+                    spans[code, _CLOSING] = np.fmax(last, spans[code, _LAST])
                 held += 1
-                popularity += math.log(state[code, _EVENTS])
+                popularity += math.log(events)
                 others += sharing
                 exclusive += sharing == 0
                 fewest = sharing if sharing < fewest else fewest
                 most = sharing if sharing > most else most
-            if math.isnan(times[i]):
+            dominance += 1 / counts[code, _ALL_EVENTS]
+            if not len(spans) or math.isnan(times[i]):
                 continue
-            since, until = times[i] - state[code, _OPENING], state[code, _CLOSING] - times[i]
+            since, until = times[i] - spans[code, _OPENING], spans[code, _CLOSING] - times[i]
             timed += 1
             left += until
             progress += since / (since + until) if since else 0.0
-            if not since and state[code, _OPENED] != run:
-                state[code, _OPENED] = run
+            if not since and spans[code, _OPENED] != run:
+                spans[code, _OPENED] = run
                 opened += 1
-            if not until and state[code, _CLOSED] != run:
-                state[code, _CLOSED] = run
+            if not until and spans[code, _CLOSED] != run:
+                spans[code, _CLOSED] = run
                 closed += 1
         if held:
             out[0, run], out[1, run] = popularity / held, others / held
@@ -163,28 +198,30 @@ def _sweep(
 
 @kernel
 def _follow_rivals(
-    chronology: Ints,
     owners: Ints,
     codes: Ints,
     times: Floats,
     state: Floats,
+    cursors: Ints,
     delays: Floats,
     positions: Floats,
 ) -> None:
     """An event joins `state` only once time has moved on, so that ties do not see each other."""
-    joined = 0
-    for rank in range(len(chronology)):
-        i = chronology[rank]
-        while times[chronology[joined]] < times[i]:
-            past = chronology[joined]
-            joined += 1
+    past = 0
+    for rank in range(len(times)):
+        owner, code = owners[rank], codes[rank]
+        if owner >= len(cursors):
+            continue
+        while times[past] < times[rank]:
             if codes[past] >= 0:
                 state[codes[past], _EARLIER] += 1
                 if state[codes[past], _LEADER] != owners[past]:
                     state[codes[past], _LEADER] = owners[past]
                     state[codes[past], _RIVAL_TIME] = state[codes[past], _LEADER_TIME]
                 state[codes[past], _LEADER_TIME] = times[past]
-        if codes[i] >= 0:
-            leads = state[codes[i], _LEADER] == owners[i]
-            delays[i] = times[i] - state[codes[i], _RIVAL_TIME if leads else _LEADER_TIME]
-            positions[i] = state[codes[i], _EARLIER]
+            past += 1
+        if code >= 0:
+            rival = state[code, _RIVAL_TIME if state[code, _LEADER] == owner else _LEADER_TIME]
+            delays[cursors[owner]] = times[rank] - rival
+            positions[cursors[owner]] = state[code, _EARLIER]
+        cursors[owner] += 1

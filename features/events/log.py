@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -13,11 +13,13 @@ from .._utils.arrays import Floats, Ints, Mask
 from ..dataset import Dataset
 from ..family import Column, Evidence, Family, Finding, Memory
 from ..notices import Notice
+from ..tables.partial import PartialEvents
 from ..text.tokens import WORD, normalise, split
-from .codes import factorise
+from .codes import count_codes, factorise, gather, renumber, translate
+from .others import Others
 from .plan import BRIEF, FULL, SINGLE, SUFFIX, VIEWS, Subject, find_subjects
 from .runs import Runs, Statistics
-from .scales import Scales, elapsed, fit_scales
+from .scales import Holes, Scales, elapsed, fit_scales
 from .timeline import sort_events
 
 Item = TypeVar("Item")
@@ -44,11 +46,16 @@ MAX_THREADS = 4
 
 @dataclass(frozen=True)
 class Category:
-    """Codes for `values`, with -1 for missing, and each history's run of them."""
+    """Codes for `values`, with -1 for missing, and each history's run of them.
+
+    Attributes:
+        ranked: For a column, the whole table's codes by rank; -1 if no row's entity has the value.
+    """
 
     codes: Ints
     values: pl.Series
     runs: Runs
+    ranked: Ints = field(default_factory=lambda: np.empty(0, np.int32))
 
     @cached_property
     def profile(self) -> Statistics:
@@ -65,6 +72,7 @@ class Times(NamedTuple):
     """
 
     scales: Scales
+    holes: Holes
     ranked: Floats
     plain: Floats
     paced: Floats
@@ -79,6 +87,7 @@ class Log:
         runs: The histories, cut to `depth` events.
         timed: The same, less the events with no time.
         absolute: Whether absolute times may be features.
+        others: The rest of the log, where the table holds only some entities' events.
     """
 
     def __init__(self, data: Dataset, number: int, memory: Memory) -> None:
@@ -87,6 +96,7 @@ class Log:
         self.options = memory.settings.events
         self.absolute = data.clock is None
         self.timeline = sort_events(self.events)
+        self.others = Others(self.events) if isinstance(self.events, PartialEvents) else None
         self._categories: dict[tuple[str, bool], Category] = {}
 
         whole = self.timeline.runs
@@ -179,27 +189,21 @@ class Log:
     def times(self) -> Times | None:
         """None for a table with no time."""
         timeline = self.timeline
-        if self.events.times is None:
-            return None
-        by_rank = self.events.times.gather(timeline.by_rank[timeline.untimed :])
-        learned = self.learn(
-            "scales",
-            lambda: fit_scales(
-                by_rank.filter(self.seen[timeline.chronology[timeline.untimed :]]), self.options
-            ),
-        )
-        if learned is None:
+        if self.events.times is None or (learned := self.learn("scales", self._fit_scales)) is None:
             return None
         scales = Scales(*learned)
-        ranked = elapsed(by_rank, scales.origin)
-        plain, paced = (
-            np.append(np.full(timeline.untimed, np.nan), times)[timeline.ranks]
-            for times in (ranked, scales.without_holes(ranked))
+        ranked = whole = scales.elapsed(timeline.times)
+        if self.others:
+            whole = np.sort(np.append(ranked, self.others.landmarks(scales)))
+        holes = scales.holes(whole)
+        padded = (
+            np.append(np.full(timeline.untimed, np.nan), ranked) if timeline.untimed else ranked
         )
+        plain = gather(padded, timeline.keys)
         moment = np.full(len(timeline.entities), scales.end) if self.absolute else None
         if timeline.cutoffs is not None:
             moment = elapsed(timeline.cutoffs, scales.origin)
-        return Times(scales, ranked, plain, paced, moment)
+        return Times(scales, holes, ranked, plain, holes.cut(plain), moment)
 
     def recent(self, times: Times) -> dict[str, Runs]:
         """For each window, the events within it before the moment. `depth` does not apply."""
@@ -239,16 +243,19 @@ class Log:
 
     def numbers(self, subject: Subject) -> Floats:
         """Each event's number, in one of the `NUMERIC_VIEWS`. Dates are in seconds."""
+        if subject.view == "suffix":
+            category = self.category(subject.column)
+            suffixes = category.values.str.extract(SUFFIX).cast(pl.Float64, strict=False)
+            return translate(category.codes, suffixes.to_numpy(), np.nan)
         values = self.events[subject.column]
         if subject.view == "length":
             values = values.str.len_chars()
-        elif subject.view == "suffix":
-            values = values.str.extract(SUFFIX).cast(pl.Float64, strict=False)
         elif subject.view == "lead":
             values = values - self.events.times
         unit = 1e6 if values.dtype.is_temporal() else 1
-        numbers = values.to_physical().cast(pl.Float64).to_numpy()[self.timeline.order]
-        return np.asarray(np.clip(numbers / unit, -1e18, 1e18))
+        numbers = gather(values.to_physical().cast(pl.Float64).to_numpy(), self.timeline.order)
+        numbers /= unit
+        return np.clip(numbers, -1e18, 1e18, out=numbers)
 
     def category(self, column: str, view: str = "category") -> Category:
         """A column's values, or with the view "words" the words in them."""
@@ -263,8 +270,10 @@ class Log:
         return (replace(category, runs=self.timed) if self.timeline.untimed else category).profile
 
     def _codes(self, column: str) -> Category:
-        codes, firsts = factorise(self.events[column])
-        return Category(codes[self.timeline.order], self.events[column].gather(firsts), self.runs)
+        timeline, cells = self.timeline, self.events[column]
+        codes, distinct = factorise(cells)
+        values = cells.gather(renumber(codes, len(distinct), timeline.order))
+        return Category(gather(codes, timeline.order), values, self.runs, timeline.ranked(codes))
 
     def _words(self, column: str) -> Category:
         events = np.flatnonzero(self.seen)
@@ -275,15 +284,22 @@ class Log:
         return Category(tokens.places.astype(np.int32), words, runs)
 
     def _find_subjects(self) -> list[Subject]:
-        seen = self.seen
-
-        def count(column: str) -> Ints:
+        def count(column: str) -> tuple[pl.Series, Ints]:
             numeric = self.events.kinds[column] in ("number", "datetime")
-            codes = (self._codes if numeric else self.category)(column).codes
-            return np.bincount(codes[seen] + 1)[1:]
+            category = (self._codes if numeric else self.category)(column)
+            counts = count_codes(category.codes, len(category.values), seen)
+            return (category.values if counts.all() else category.values.filter(counts > 0)), counts
 
+        seen = self.seen
         counts = dict(zip(self.events.kinds, self.each(count, self.events.kinds), strict=True))
-        return find_subjects(self.events, self.timeline.order[seen], counts, self.absolute)
+        return find_subjects(self.events, int(seen.sum()), counts, self.absolute)
+
+    def _fit_scales(self) -> Scales | None:
+        timeline, column = self.timeline, self.events.times
+        assert column is not None
+        ranks = np.sort(timeline.keys[self.seen]) - timeline.untimed
+        times = timeline.times[ranks[np.searchsorted(ranks, 0) :]]
+        return fit_scales(pl.Series(column.name, times).cast(column.dtype), self.options)
 
     def _fit_depth(self) -> int | None:
         """The greatest power of two that keeps the visits within bounds, or None for no limit."""

@@ -34,28 +34,34 @@ def describe(
             if not math.isnan(values[i]):
                 ranked[count] = values[i]
                 count += 1
-        if not count:
-            continue
         ranked[:count].sort()
-        middle = ranked[count // 2]
-        total = shift = squares = cubes = 0.0
-        for i in range(count):
-            total += ranked[i]
-            shift += ranked[i] - middle
-        shift /= count
-        for i in range(count):
-            offset = ranked[i] - middle - shift
-            squares += offset * offset
-            cubes += offset * offset * offset
-        out[0, run] = total
-        out[1, run] = middle + shift
-        out[2, run] = squares / (count - 1.0)
-        if count > 2:
-            out[3, run] = cubes / squares / math.sqrt(squares / count)
-        for level in range(len(levels)):
-            place = levels[level] * (count - 1)
-            low, high = ranked[math.floor(place)], ranked[math.ceil(place)]
-            out[4 + level, run] = low + (high - low) * (place - math.floor(place))
+        describe_sorted(ranked, count, levels, out, run)
+
+
+@kernel
+def describe_sorted(ranked: Floats, count: int, levels: Floats, out: Floats, run: int) -> None:
+    """The same for one run, given as the first `count` of `ranked`."""
+    if not count:
+        return
+    middle = ranked[count // 2]
+    total = shift = squares = cubes = 0.0
+    for i in range(count):
+        total += ranked[i]
+        shift += ranked[i] - middle
+    shift /= count
+    for i in range(count):
+        offset = ranked[i] - middle - shift
+        squares += offset * offset
+        cubes += offset * offset * offset
+    out[0, run] = total
+    out[1, run] = middle + shift
+    out[2, run] = squares / (count - 1.0)
+    if count > 2:
+        out[3, run] = cubes / squares / math.sqrt(squares / count)
+    for level in range(len(levels)):
+        place = levels[level] * (count - 1)
+        low, high = ranked[math.floor(place)], ranked[math.ceil(place)]
+        out[4 + level, run] = low + (high - low) * (place - math.floor(place))
 
 
 @kernel

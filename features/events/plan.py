@@ -41,23 +41,23 @@ class Subject(NamedTuple):
 
 
 def find_subjects(
-    events: Events, seen: Ints, counts: dict[str, Ints], absolute: bool
+    events: Events, seen: int, counts: dict[str, tuple[pl.Series, Ints]], absolute: bool
 ) -> list[Subject]:
     """List what is worth aggregating, best first, without a look at the labels.
 
     Args:
-        seen: The positions of the events that training rows can see.
-        counts: How often each value of each column occurs among those events.
+        seen: The number of events that training rows can see.
+        counts: Each column's distinct values among those events, and how often they occur.
         absolute: Whether absolute times may be features.
     """
     plain: dict[str, list[Subject]] = {}
     derived: list[Subject] = []
     for column, kind in events.kinds.items():
-        occurrences = counts[column]
-        filled, distinct = int(occurrences.sum()), int(np.count_nonzero(occurrences))
-        if distinct + (filled < len(seen)) < 2:
+        values, occurrences = counts[column]
+        filled, distinct = int(occurrences.sum()), len(values)
+        if distinct + (filled < seen) < 2:
             continue
-        views = _views(events, column, seen, filled, distinct, absolute)
+        views = _views(events, column, values, filled, absolute)
         subjects = [Subject(column, view, filled, distinct, detail) for view, detail in views]
         plain.setdefault(kind, []).extend(subjects[:1])
         derived += subjects[1:]
@@ -67,14 +67,15 @@ def find_subjects(
 
 
 def _views(
-    events: Events, column: str, seen: Ints, filled: int, distinct: int, absolute: bool
+    events: Events, column: str, values: pl.Series, filled: int, absolute: bool
 ) -> Iterator[tuple[str, int]]:
     """The main view of a column, and then any others, each with the most detail it is worth."""
+    distinct = len(values)
     repeats = distinct < filled
     match events.kinds[column]:
         case "category" if repeats:
             yield "category", FULL
-            if 2 < distinct <= filled / 10 and _numbered(events[column], seen):
+            if 2 < distinct <= filled / 10 and _numbered(values):
                 yield "suffix", BRIEF
         case "text":
             yield from [("words", FULL), ("length", BRIEF)] + [("category", BRIEF)] * repeats
@@ -83,7 +84,6 @@ def _views(
         case "datetime" if absolute:
             yield "date", BRIEF
         case "number":
-            values = events[column].gather(seen)
             whole = bool((values == values.round()).all())
             if whole and _ID_NAME.search(column):
                 yield from [("category", FULL), ("number", BRIEF)] * repeats
@@ -96,15 +96,14 @@ def _views(
 
 def _dense(values: pl.Series, count: int) -> bool:
     """Whether distinct whole numbers lie so close that by chance several would have repeated."""
-    extent = np.ptp(values.drop_nulls().cast(pl.Float64).to_numpy().clip(-1e18, 1e18))
+    extent = np.ptp(values.cast(pl.Float64).to_numpy().clip(-1e18, 1e18))
     return bool(count * (count - 1) / 2 > 5 * (extent + 1))
 
 
-def _numbered(column: pl.Series, seen: Ints) -> bool:
+def _numbered(distinct: pl.Series) -> bool:
     """Whether all values are one word and a number, such as `model 12`."""
     # A few values settle it for most columns.
-    if not column.gather(seen[:100]).str.contains(SUFFIX).all():
+    if not distinct.head(100).str.contains(SUFFIX).all():
         return False
-    distinct = column.gather(seen).unique().drop_nulls()
     stems = distinct.str.strip_chars_end("0123456789")
     return bool(distinct.str.contains(SUFFIX).all()) and stems.n_unique() == 1

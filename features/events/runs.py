@@ -13,6 +13,8 @@ from . import passes
 Statistics: TypeAlias = dict[str, Floats]
 
 QUANTILES = {"min": 0, "q10": 0.1, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90": 0.9, "max": 1}
+#: From this length on, NumPy's sort is enough faster than Numba's to pay for a call to it.
+LONG_RUN = 200
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,14 @@ class Runs:
         """The statistics of numbers that do not depend on their order."""
         names = " ".join(["sum mean var skew", *QUANTILES])
         levels = np.array(list(QUANTILES.values()))
-        return self.fill(passes.describe, names, values, levels, np.empty(len(values)))
+        out = np.full((len(names.split()), len(self.starts)), np.nan)
+        long = self.sizes >= LONG_RUN
+        stops = np.where(long, self.starts, self.stops)
+        passes.describe(self.starts, stops, out, values, levels, np.empty(LONG_RUN))
+        for run in np.flatnonzero(long).tolist():
+            ranked = np.sort(values[self.starts[run] : self.stops[run]])
+            passes.describe_sorted(ranked, int(ranked.searchsorted(np.nan)), levels, out, run)
+        return dict(zip(names.split(), out, strict=True))
 
     def follow(self, values: Floats, times: Floats, half_life: float) -> Statistics:
         """The statistics of numbers in order. `faded` is the decayed sum at `last_time`."""

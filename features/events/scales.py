@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from .._utils.arrays import Floats, Ints
+from .._utils.arrays import Array, Floats, Ints
 from ..settings import EventOptions
 from .day import recover_day
 from .windows import SECONDS_A_DAY, UNITS, Ruler, choose_windows, named_unit
@@ -13,6 +13,8 @@ from .windows import SECONDS_A_DAY, UNITS, Ruler, choose_windows, named_unit
 _MICROSECONDS = 10**6
 _WEEK = 7 * SECONDS_A_DAY * _MICROSECONDS
 _FIRST_MONDAY = 4 * SECONDS_A_DAY * _MICROSECONDS
+#: Times handled at once, which spares temporary arrays as long as the log.
+_BLOCK = 1 << 15
 
 #: Whole numbers that repeat at one of these lengths count days: a fortnight, a month, a year.
 CYCLES_IN_DAYS = (14, 28, 30.4, 91.3, 182.6, 365.25)
@@ -53,13 +55,38 @@ class Scales(NamedTuple):
         hours = np.floor((times - self.midnight) / ((self.day or np.nan) / 24))
         return np.nan_to_num(hours, copy=False).clip(-1e18, 1e18).astype(np.int64)
 
-    def without_holes(self, times: Floats) -> Floats:
-        """Shrink each hole in the sorted times of a whole log to the least step."""
-        steps = np.diff(times, prepend=times[:1])
-        holes = steps > self.hole
-        if not holes.any():
+    def elapsed(self, times: Array) -> Floats:
+        """Measure plain numbers from the origin, before integers are rounded to floats."""
+        offsets = np.subtract(times, self.origin, out=np.empty(len(times)))
+        return np.divide(offsets, _MICROSECONDS, out=offsets) if self.dated else offsets
+
+    def holes(self, times: Floats) -> "Holes":
+        """Find the holes in the sorted times of a whole log."""
+        found = (
+            start + np.flatnonzero(np.diff(times[start : start + _BLOCK + 1]) > self.hole)
+            for start in range(0, len(times) + 1, _BLOCK)
+        )
+        lasts = np.concatenate(list(found))
+        excess = times[lasts + 1] - times[lasts] - self.resolution
+        return Holes(times[lasts + 1], np.append(0, np.cumsum(excess)))
+
+
+class Holes(NamedTuple):
+    """When each hole ends, and the time that is cut out before the first and after each."""
+
+    ends: Floats
+    lost: Floats
+
+    def cut(self, times: Floats) -> Floats:
+        """Shrink each hole to the least step."""
+        if not len(self.ends):
             return times
-        return np.asarray(times - np.cumsum(np.where(holes, steps - self.resolution, 0)))
+        paced = np.empty_like(times)
+        for start in range(0, len(times), _BLOCK):
+            part = times[start : start + _BLOCK]
+            lost = self.lost[np.searchsorted(self.ends, part, "right")]
+            np.subtract(part, lost, out=paced[start : start + _BLOCK])
+        return paced
 
 
 def elapsed(times: pl.Series, origin: float) -> Floats:

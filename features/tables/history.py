@@ -1,20 +1,26 @@
 """The training events, which give new rows their own past and the other entities as context."""
 
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from .._utils.arrays import Array, Ints
+from .._utils.arrays import Ints
 from ..dataset import Dataset, Events
 from ..notices import Notice
 from .layout import Layout, NewRows
 from .links import any_match
+from .partial import PartialEvents
 
 Kept: TypeAlias = tuple[pl.DataFrame, pl.Series, pl.Series | None]
+
+#: Up to this share of a log, searching its indexes costs about as much as a pass over it, or less.
+PARTIAL_SHARE = 1 / 16
+_INDEXING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -42,43 +48,44 @@ class History:
         rows = layout.load(table, events)
         if not len(events):
             return self._as_histories(layout, rows)
-        return self._as_context(rows) if layout.context else rows
-
-    @cached_property
-    def _indexes(self) -> list[tuple[Array, Ints, Ints]]:
-        """For each table: its keys' rising hashes, the event that has each, and its last event."""
-        indexes: list[tuple[Array, Ints, Ints]] = []
-        for _, keys, times in self.tables:
-            order = np.argsort(hashes := keys.hash().to_numpy())
-            last = None if times is None else times.arg_max()
-            indexes.append((hashes[order], order, np.array([] if last is None else [last], int)))
-        return indexes
+        return self._as_context(layout, rows)
 
     def __getstate__(self) -> dict[str, Any]:
         # Polars' hashes may differ in another version.
         return {"tables": self.tables}
 
-    def _events_of(self, number: int, entities: pl.Series) -> Kept:
-        """Some entities' events in one table, at a cost in proportion to their number.
+    @cached_property
+    def _indexes(self) -> dict[int, "_Index"]:
+        return {}
 
-        The table's last event comes too, so that it still shows where the log ends.
-        """
-        (frame, keys, times), (hashes, order, last) = self.tables[number], self._indexes[number]
-        wanted = np.unique(entities.hash().to_numpy())
-        starts, stops = (np.searchsorted(hashes, wanted, side) for side in ("left", "right"))
-        sizes = stops - starts
-        places = np.arange(sizes.sum()) + np.repeat(stops - sizes.cumsum(), sizes)
-        own = pl.Series(np.union1d(order[places], last), dtype=pl.UInt32)
-        cells = pl.DataFrame([column.gather(own) for column in frame])
-        return cells, keys.gather(own), None if times is None else times.gather(own)
+    def _index(self, number: int, table: Events) -> "_Index":
+        with _INDEXING:
+            if number not in self._indexes:
+                self._indexes[number] = _Index(table, *self.tables[number])
+            return self._indexes[number]
+
+    def _own_events(self, layout: Layout, number: int, table: Events) -> Events:
+        if not layout.context:
+            index = self._index(number, table)
+            if (own := index.events_of(table.row_keys)) is not None:
+                return index.excerpt(table, own)
+        frame, keys, times = self.tables[number]
+        return replace(table, frame=frame, keys=keys, times=times)
+
+    def _given_events(self, layout: Layout, number: int, given: Events) -> Events:
+        if not layout.context and len(given.keys) <= PARTIAL_SHARE * len(self.tables[number][1]):
+            index = self._index(number, given)
+            if (replaced := index.events_of(given.keys)) is not None:
+                return index.partial(given, replaced)
+        return _with_context(given, *self.tables[number])
 
     def _as_histories(self, layout: Layout, rows: NewRows) -> NewRows:
-        events = []
-        for number, table in enumerate(rows.data.events):
-            frame, keys, times = (
-                self.tables[number] if layout.context else self._events_of(number, table.row_keys)
+        events = [
+            self._own_events(layout, number, table) if layout.reads(link) else table
+            for number, (link, table) in enumerate(
+                zip(layout.events, rows.data.events, strict=True)
             )
-            events.append(replace(table, frame=frame, keys=keys, times=times))
+        ]
         notices = [
             Notice(
                 f"No key of {table.name} matches these rows in the training events, so they are "
@@ -90,10 +97,64 @@ class History:
         ]
         return NewRows(replace(rows.data, events=events), rows.ids, rows.notices + notices)
 
-    def _as_context(self, rows: NewRows) -> NewRows:
-        pairs = zip(rows.data.events, self.tables, strict=True)
-        events = [_with_context(given, *kept) for given, kept in pairs]
+    def _as_context(self, layout: Layout, rows: NewRows) -> NewRows:
+        events = [
+            self._given_events(layout, number, table) if layout.reads(link) else table
+            for number, (link, table) in enumerate(
+                zip(layout.events, rows.data.events, strict=True)
+            )
+        ]
         return rows._replace(data=replace(rows.data, events=events))
+
+
+class _Index:
+    """Finds some entities' events in one kept table, at a cost in proportion to their number."""
+
+    def __init__(
+        self, like: Events, frame: pl.DataFrame, keys: pl.Series, times: pl.Series | None
+    ) -> None:
+        # Polars would join a column's chunks anew for each gather.
+        self.kept = replace(
+            like,
+            frame=frame.rechunk(),
+            keys=keys.rechunk(),
+            times=None if times is None else times.rechunk(),
+            row_keys=like.row_keys.clear(),
+            cutoffs=None if like.cutoffs is None else like.cutoffs.clear(),
+        )
+        hashes = keys.hash().to_numpy()
+        self.order = np.argsort(hashes).astype(np.int32)
+        self.hashes, starts = np.unique(hashes[self.order], return_index=True)
+        self.bounds = np.append(starts, len(keys))
+        self.last = None if times is None else times.arg_max()
+
+    def events_of(self, entities: pl.Series) -> Ints | None:
+        """Their ascending positions, or None if they are too many to be worth taking apart."""
+        wanted = np.unique(entities.hash().to_numpy())
+        starts, stops = (
+            self.bounds[np.searchsorted(self.hashes, wanted, side)] for side in ("left", "right")
+        )
+        sizes = stops - starts
+        if sizes.sum() > PARTIAL_SHARE * len(self.order):
+            return None
+        return np.sort(
+            self.order[np.arange(sizes.sum()) + np.repeat(stops - sizes.cumsum(), sizes)]
+        )
+
+    def excerpt(self, table: Events, own: Ints) -> PartialEvents:
+        """These events, and the log's last with its cells blank, to show where the log ends."""
+        kept, places = self.kept, pl.Series(own, dtype=pl.UInt32)
+        filled = places
+        if self.last is not None and self.last not in own:
+            last = pl.Series([self.last], dtype=pl.UInt32)
+            places, filled = pl.concat([places, last]), pl.concat([places, last.clear(1)])
+        frame = kept.frame[filled] if kept.frame.width else kept.frame
+        times = None if kept.times is None else kept.times.gather(places)
+        return self.partial(replace(table, frame=frame, keys=kept.keys[places], times=times), own)
+
+    def partial(self, table: Events, replaced: Ints) -> PartialEvents:
+        given = {field.name: getattr(table, field.name) for field in fields(table) if field.init}
+        return PartialEvents(**given, kept=self.kept, replaced=replaced)
 
 
 def _with_context(
