@@ -8,11 +8,12 @@ from timeit import repeat
 import pandas as pd
 from peers import fit_autogluon
 
-table = pd.read_parquet(sys.argv[1])
-train, new = table[:5000], table[5000:].drop(columns="target")
+tables, target, metric = sys.argv[1:]
+train, new = (pd.read_parquet(f"{tables}/{name}.parquet") for name in ("train", "new"))
 with tempfile.TemporaryDirectory() as folder:
-    model = fit_autogluon(train, "target", "auc", 60, folder)
+    model = fit_autogluon(train, target, metric, 60, folder)
     model.persist()
-    many = min(repeat(lambda: model.predict_proba(new), repeat=1, number=1))
-    one = median(repeat(lambda: model.predict_proba(new[:1]), repeat=21, number=1))
-print(f"AutoGluon: 100,000 rows in {many:.2f} s, one row in {one * 1e3:.0f} ms")
+    call = model.predict if model.problem_type == "regression" else model.predict_proba
+    many = min(repeat(lambda: call(new), repeat=1, number=1))
+    one = median(repeat(lambda: call(new[:1]), repeat=21, number=1))
+print(f"AutoGluon: {len(new):,} rows in {many:.2f} s, one row in {one * 1e3:.0f} ms")

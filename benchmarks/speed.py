@@ -1,6 +1,8 @@
 """The search's throughput, the commands' start-up and prediction, as ratios within one run.
 
-python benchmarks/speed.py [search] [start] [predict] [--peers-python PYTHON]
+python benchmarks/speed.py [search] [start] [predict] [--data TASK] [--peers-python PYTHON]
+
+`predict` uses only the public API, and so also runs with release 0.1 on PYTHONPATH.
 """
 
 import argparse
@@ -9,30 +11,20 @@ import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+import pandas as pd
 from commands import COVEY, ONE_CORE, measure
 from shapes import numbers
+from tasks import Task
 
-from covey.features._utils.threads import one_thread_each
-from covey.features.tables.loading import load_training
-from covey.features.tables.specs import DataSpec
-from covey.searchers import SubsetEnsembleClassifier
-from covey.searchers.ensemble.stages import prepare_folds
-from covey.searchers.prepare.problem import build_problem
-from covey.searchers.prepare.run import start_run
-from covey.searchers.runtime.budget import Budget
-from covey.searchers.runtime.workers import Workers
-from covey.searchers.search.loop import run_search
-from covey.searchers.search.objective import Objective
-from covey.searchers.search.storage import SearchStorage
-from covey.searchers.settings import SearchSettings, Settings
+from covey.searchers import SubsetEnsembleClassifier, SubsetEnsembleRegressor
 from covey.studies import Study
-from covey.studies.folder.folder import MODEL
 
-EVALUATIONS, REPEATS = 10_000, 3
+EVALUATIONS, REPEATS, BATCH = 10_000, 3, 100_000
 
 
 def seconds(function, *arguments) -> float:
@@ -42,6 +34,19 @@ def seconds(function, *arguments) -> float:
 
 
 def search(folder: Path, options: argparse.Namespace) -> None:
+    from covey.features._utils.threads import one_thread_each
+    from covey.features.tables.loading import load_training
+    from covey.features.tables.specs import DataSpec
+    from covey.searchers.ensemble.stages import prepare_folds
+    from covey.searchers.prepare.problem import build_problem
+    from covey.searchers.prepare.run import start_run
+    from covey.searchers.runtime.budget import Budget
+    from covey.searchers.runtime.workers import Workers
+    from covey.searchers.search.loop import run_search
+    from covey.searchers.search.objective import Objective
+    from covey.searchers.search.storage import SearchStorage
+    from covey.searchers.settings import SearchSettings, Settings
+
     settings = Settings(
         search=SearchSettings(searchers=["annealing"], summaries=False, invent=False)
     )
@@ -107,24 +112,56 @@ def _grow(study: Path, evaluations: int) -> None:
 
 
 def predict(folder: Path, options: argparse.Namespace) -> None:
-    table = numbers(105_000, 30).to_pandas()
-    train, new = table[:5000], table[5000:].drop(columns="target")
-    model = SubsetEnsembleClassifier(time=30, n_jobs=1).fit(train[new.columns], train["target"])
-    study = Study.from_estimator(model, folder / "study")
-    for name, call in {"estimator": model.predict_proba, "study": study.predict}.items():
-        one = median(seconds(call, new[row : row + 1]) for row in range(101))
-        print(f"{name}: 100,000 rows in {seconds(call, new):.2f} s, one row in {one * 1e3:.1f} ms")
-    print(f"The model takes {(study.path / MODEL).stat().st_size / 1e6:.1f} MB")
+    """Time a default model and a compact one. Release 0.1 has only the first, as an estimator."""
+    train, new, target, metric = _tables(options.data)
+    classifies = metric in ("auc", "logloss")
+    kind = SubsetEnsembleClassifier if classifies else SubsetEnsembleRegressor
+    models, is_current = {"default": {}}, hasattr(Study, "from_estimator")
+    if is_current:
+        models[f"{options.columns} columns"] = {"select": {"columns": options.columns}}
+    for name, parameters in models.items():
+        model = kind(time=options.time, n_jobs=1, **parameters)
+        model.fit(train[new.columns], train[target])
+        _time_calls(f"{name}, estimator", model.predict_proba if classifies else model.predict, new)
+        if is_current:
+            study = Study.from_estimator(model, folder / name, jobs=1)
+            _time_calls(f"{name}, study", study.predict, new)
+            print(
+                f"{name}: the model takes {(study.path / 'model.npz').stat().st_size / 1e6:.1f} MB"
+            )
     if options.peers_python:
-        table.to_parquet(folder / "table.parquet")
+        train.to_parquet(folder / "train.parquet")
+        new.to_parquet(folder / "new.parquet")
         script = Path(__file__).with_name("peers_predict.py")
-        print(measure(options.peers_python, script, folder / "table.parquet", **ONE_CORE).printed)
+        print(measure(options.peers_python, script, folder, target, metric, **ONE_CORE).printed)
+
+
+def _tables(data: Path | None) -> tuple[pd.DataFrame, pd.DataFrame, str, str]:
+    """The training rows, the rows to predict, the target and the metric."""
+    if data is None:
+        table = numbers(5000 + BATCH, 30).to_pandas()
+        return table[:5000], table[5000:].drop(columns="target"), "target", "auc"
+    task = Task.open(data)
+    if task.events:
+        sys.exit(f"{task.name} has event tables. Give a task with one table.")
+    train, test = (table.drop(columns=task.id or []) for table in task.split(0)[:2])
+    return train, test.sample(BATCH, replace=True, random_state=0), task.target, task.metric
+
+
+def _time_calls(name: str, call: Callable, new: pd.DataFrame) -> None:
+    call(new[:5])
+    many = min(seconds(call, new) for _ in range(REPEATS))
+    one = median(seconds(call, new[row : row + 1]) for row in range(101))
+    print(f"{name}: {len(new):,} rows in {many:.2f} s, one row in {one * 1e3:.2f} ms", flush=True)
 
 
 def main() -> None:
     parts = {part.__name__: part for part in (search, start, predict)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--data", type=Path, help="a task's folder, for `predict` to use")
+    parser.add_argument("--time", default="30s", help="to fit each model that predicts")
+    parser.add_argument("--columns", type=int, default=12, help="of the compact model")
     parser.add_argument("--peers-python", help="an environment that holds AutoGluon")
     options = parser.parse_args()
     for name in options.parts:
