@@ -29,7 +29,8 @@ def to_frame(source: Any, unread: tuple[str, ...] = ()) -> pl.DataFrame:
     """
     if isinstance(source, pl.LazyFrame | pl.DataFrame):
         frame = source.collect() if isinstance(source, pl.LazyFrame) else source
-        renamed = zip(frame.columns, distinct_names(frame.columns), strict=True)
+        header = tuple(frame.columns)
+        renamed = zip(header, _names_by_place(header, ()).values(), strict=True)
         changes = {old: new for old, new in renamed if old != new}
         return frame.rename(changes) if changes else frame
     if has_names(source) and hasattr(source, "iloc"):

@@ -226,7 +226,8 @@ class SubsetEnsemble(ColumnEstimator):
 
     def _predict(self, X: Any, events: Any) -> Floats:
         data = self._load_rows(X, events).data
-        return self.model_.predict(data, self._jobs)
+        # Counting the cores reads system files, and a lone row has no use for them.
+        return self.model_.predict(data, self._jobs if data.rows > 1 or data.events else 1)
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
