@@ -233,7 +233,8 @@ def test_a_feature_is_found_when_its_namesake_is_not_wanted():
 
 
 @pytest.mark.parametrize("case", ["events", "cutoff", "depth", "recipe"])
-def test_an_entity_s_own_events_serve_all_features_but_those_of_context(fitted, case):
+def test_an_entity_s_own_events_serve_all_features_but_those_of_context(fitted, case, monkeypatch):
+    monkeypatch.setattr("covey.features.tables.history.PARTIAL_SHARE", 1)
     layout, bank = fitted(case)
     main, *events = linked(np.random.default_rng(2)).values()
     history = History.read(layout, events)
