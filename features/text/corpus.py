@@ -13,13 +13,14 @@ import Stemmer
 from .._utils.arrays import Array, Ints, Matrix
 from ..family import Memory
 from ..settings import Form, TextOptions
-from .grams import TEXT_BITS, Bag, Vocabulary, count_grams, hash_grams
+from .grams import TEXT_BITS, Bag, Counts, Vocabulary, count_grams, mix
 from .tokens import (
     MARK,
     UNSPACED,
     WORD,
     Symbols,
     Tokens,
+    is_ascii,
     normalise,
     remove_words,
     split,
@@ -82,6 +83,8 @@ class Corpus:
         """Whether the training texts are largely in a script such as Chinese."""
 
         def is_unspaced() -> bool:
+            if is_ascii(self.normal):
+                return False
             letters = self.normal.str.count_matches(f"[{UNSPACED}]").sum()
             return bool(5 * letters > self.normal.str.len_chars().sum())
 
@@ -115,32 +118,38 @@ class Corpus:
     def word_grams(self) -> range:
         return range(1, self.options.word_grams + 1)
 
-    def spell(self, tokens: Tokens, keys: Array) -> "Terms":
-        return Terms(tokens, self.word_grams, keys, "" if self.unspaced else " ")
+    def spell(self, tokens: Tokens, bag: Bag, columns: Ints | slice = slice(None)) -> "Terms":
+        """Spell some columns of the vocabulary of a bag of these tokens."""
+        keys = bag.vocabulary.keys[columns]
+        return Terms(tokens, self.word_grams, bag.counts, keys, "" if self.unspaced else " ")
 
 
 @dataclass(frozen=True)
 class Terms(Sequence[str]):
-    """The spellings of n-grams that occur in `tokens`. Few are wanted, so each is a search."""
+    """The spellings of n-grams. Few are wanted, so each is sought in a text that holds it."""
 
     tokens: Tokens
     lengths: range
+    counts: Counts
     keys: Array
     separator: str
-
-    @cached_property
-    def _grams(self) -> dict[int, Array]:
-        grams = hash_grams(self.tokens.symbols(), self.lengths)
-        return {length: hashes >> TEXT_BITS for length, hashes, _ in grams}
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, column: Any) -> Any:
-        for length, keys in self._grams.items():
-            for start in np.flatnonzero(keys == self.keys[column])[:1]:
-                places = self.tokens.places[start : start + length]
-                return self.separator.join(self.tokens.words[place] for place in places)
+        tokens, key = self.tokens, self.keys[column]
+        text = self.counts.holders[np.searchsorted(self.counts.keys, key)]
+        first, stop = np.searchsorted(
+            tokens.owners, np.array([text, text + 1], tokens.owners.dtype)
+        )
+        places = tokens.places[first:stop]
+        hashes = np.ones(len(places), np.uint64)
+        for length in self.lengths:
+            codes = tokens.hashes[places[length - 1 :]]
+            hashes = mix(hashes[: len(codes)], codes)
+            for start in np.flatnonzero(hashes >> TEXT_BITS == key)[:1]:
+                return self.separator.join(tokens.words[p] for p in places[start : start + length])
         raise IndexError(column)
 
 

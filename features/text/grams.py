@@ -3,13 +3,15 @@
 Columns are in the order of the hashes, so that a row sums in the same order in any batch.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._utils.arrays import Array, Floats, Ints, Mask, Matrix
+from .._utils.arrays import Array, Floats, Ints, Matrix
+from .._utils.compiling import kernel
 from ..errors import InputError
 from .tokens import Symbols
 
@@ -22,34 +24,28 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Counts:
-    """A CSR matrix of shape (texts, keys), over the n-grams that these texts hold."""
+    """A CSR matrix of shape (texts, keys), over the n-grams that these texts hold.
+
+    Attributes:
+        holders: For each key, the first text that holds it.
+    """
 
     matrix: Matrix
     keys: Array
+    holders: Ints
 
 
-def mix(hashes: Array, codes: Array) -> Array:
-    """Extend each hash by one more symbol."""
-    mixed = hashes >> np.uint64(29)
-    mixed ^= hashes
-    mixed += codes
-    mixed *= _MIXER
-    return np.asarray(mixed)
+def mix(hashes: Any, codes: Any) -> Any:
+    """Extend a hash, or each of an array of them, by one more symbol."""
+    return (((hashes >> np.uint64(29)) ^ hashes) + codes) * _MIXER
+
+
+_mix = kernel(mix)
 
 
 def word_keys(codes: Array) -> Array:
     """The keys under which single symbols are counted."""
-    return mix(np.ones(len(codes), np.uint64), codes) >> TEXT_BITS
-
-
-def hash_grams(symbols: Symbols, lengths: range) -> Iterator[tuple[int, Array, Mask]]:
-    """Yield each length, the hash of the n-gram at each position, and whether it is in one text."""
-    hashes = np.ones(len(symbols.codes), np.uint64)
-    for length in range(1, lengths.stop):
-        codes = symbols.codes[length - 1 :]
-        hashes = mix(hashes[: len(codes)], codes)
-        if length in lengths:
-            yield length, hashes, symbols.owners[: len(codes)] == symbols.owners[length - 1 :]
+    return np.asarray(mix(np.ones(len(codes), np.uint64), codes) >> TEXT_BITS)
 
 
 def count_grams(symbols: Symbols, lengths: range = range(1, 2), share: float = 1.0) -> Counts:
@@ -59,31 +55,66 @@ def count_grams(symbols: Symbols, lengths: range = range(1, 2), share: float = 1
             f"{symbols.texts:,} texts are more than the {_TEXT_MASK:,} that can be read at once. "
             "Train on a sample of the rows."
         )
-    return _tally(np.concatenate(list(_entries(symbols, lengths, share))), symbols.texts)
-
-
-def _entries(symbols: Symbols, lengths: range, share: float) -> Iterator[Array]:
-    for length, hashes, kept in hash_grams(symbols, lengths):
-        if share < 1 and length > 1:
-            kept &= hashes < np.uint64(share * 2.0**64)
-        entries = hashes[kept]
-        entries &= ~_TEXT_MASK
-        entries |= symbols.owners[: len(hashes)][kept]
-        yield entries
-
-
-def _tally(entries: Array, texts: int) -> Counts:
+    entries = np.empty(len(symbols.codes) * len(lengths) + 1, np.uint64)
+    greatest = np.uint64(max(int(share * 2.0**64) - 1, 0))
+    owners = symbols.owners.astype(np.uint32, copy=False)
+    entries = entries[
+        : _hash(symbols.codes, owners, lengths.start, lengths.stop, greatest, entries)
+    ]
     entries.sort()
-    owners = entries.astype(np.int32)
-    owners &= int(_TEXT_MASK)
-    entries >>= TEXT_BITS
-    is_first = np.ones(len(entries) + 1, bool)
-    np.not_equal(entries[1:], entries[:-1], out=is_first[1:-1])
-    starts = np.flatnonzero(is_first).astype(np.int32)
-    ones = np.ones(len(owners), np.float32)
-    matrix = sparse.csc_array((ones, owners, starts), shape=(texts, len(starts) - 1)).tocsr()
-    matrix.sum_duplicates()
-    return Counts(matrix, entries[starts[:-1]])
+    ends = np.zeros(symbols.texts + 2, np.int32)
+    width = _measure(entries, ends)
+    np.cumsum(ends, out=ends)
+    columns, counts = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32)
+    keys, holders = np.empty(width, np.uint64), np.empty(width, np.int32)
+    _tally(entries, ends, columns, counts, keys, holders)
+    matrix = sparse.csr_array((counts, columns, ends[:-1]), shape=(symbols.texts, width))
+    return Counts(matrix, keys, holders)
+
+
+@kernel
+def _hash(
+    codes: Array, owners: Ints, shortest: int, stop: int, greatest: np.uint64, entries: Array
+) -> int:
+    """Write an entry for each n-gram that is kept, and return their number."""
+    count = 0
+    for start in range(len(codes)):
+        hashed = np.uint64(1)
+        for length in range(1, min(stop, len(codes) - start + 1)):
+            if owners[start + length - 1] != owners[start]:
+                break
+            hashed = _mix(hashed, codes[start + length - 1])
+            entries[count] = (hashed & ~_TEXT_MASK) | owners[start]
+            count += (length >= shortest) & ((length == 1) | (hashed <= greatest))
+    return count
+
+
+@kernel
+def _measure(entries: Array, sizes: Ints) -> int:
+    """Count each text's keys, two places on in `sizes`, and return the number of keys."""
+    width = 0
+    for i, entry in enumerate(entries):
+        sizes[np.int64(entry & _TEXT_MASK) + 2] += i == 0 or entry != entries[i - 1]
+        width += i == 0 or entry >> TEXT_BITS != entries[i - 1] >> TEXT_BITS
+    return width
+
+
+@kernel
+def _tally(
+    entries: Array, ends: Ints, columns: Ints, counts: Floats, keys: Array, holders: Ints
+) -> None:
+    """Deal sorted entries to their rows. Each row's cursor is one place on in `ends`."""
+    column = -1
+    for i, entry in enumerate(entries):
+        text = np.int64(entry & _TEXT_MASK)
+        if i and entry == entries[i - 1]:
+            counts[ends[text + 1] - 1] += 1
+            continue
+        if not i or entry >> TEXT_BITS != keys[column]:
+            column += 1
+            keys[column], holders[column] = entry >> TEXT_BITS, text
+        columns[ends[text + 1]], counts[ends[text + 1]] = column, 1
+        ends[text + 1] += 1
 
 
 def find(known: Array, keys: Array) -> Ints:
@@ -143,7 +174,7 @@ class Bag:
 
     def rarities(self) -> Matrix:
         matrix = self.counts.matrix
-        return refill(matrix, self.vocabulary.rarity(self.counts.keys)[matrix.indices])
+        return refill(matrix, self._rarity.take(matrix.indices))
 
     def tfidf(self) -> Matrix:
         """Sublinear TF-IDF, with rows of unit length."""
@@ -153,14 +184,40 @@ class Bag:
 
     def known(self, matrix: Matrix) -> Matrix:
         """Move one of this bag's matrices to the vocabulary's columns."""
-        columns = find(self.vocabulary.keys, self.counts.keys)[matrix.indices]
-        kept = columns >= 0
-        dropped = np.searchsorted(np.flatnonzero(~kept), matrix.indptr).astype(np.int32)
+        ends, columns, values = map(np.empty_like, (matrix.indptr, matrix.indices, matrix.data))
+        _move(matrix.indptr, matrix.indices, matrix.data, self._columns, ends, columns, values)
         shape = matrix.shape[0], len(self.vocabulary.keys)
-        return sparse.csr_array((matrix.data[kept], columns[kept], matrix.indptr - dropped), shape)
+        return sparse.csr_array((values[: ends[-1]], columns[: ends[-1]], ends), shape)
+
+    @cached_property
+    def _rarity(self) -> Floats:
+        return self.vocabulary.rarity(self.counts.keys)
+
+    @cached_property
+    def _columns(self) -> Ints:
+        return find(self.vocabulary.keys, self.counts.keys)
 
     def vectors(self) -> Matrix:
         return self.known(self.tfidf())
+
+
+@kernel
+def _move(
+    old_ends: Ints,
+    old_columns: Ints,
+    old_values: Floats,
+    places: Ints,
+    ends: Ints,
+    columns: Ints,
+    values: Floats,
+) -> None:
+    """Copy a CSR matrix with each column in its new place, less those whose place is -1."""
+    count = ends[0] = 0
+    for row in range(len(ends) - 1):
+        for entry in range(old_ends[row], old_ends[row + 1]):
+            columns[count], values[count] = places[old_columns[entry]], old_values[entry]
+            count += columns[count] >= 0
+        ends[row + 1] = count
 
 
 def refill(matrix: Matrix, values: Floats) -> Matrix:

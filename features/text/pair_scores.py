@@ -40,7 +40,7 @@ def pair_scores(corpus: Corpus) -> Iterator[Evidence]:
 
     yield from score("gram_score", side_by_side(*_compare(corpus, corpus.shared(short_grams), 0.1)))
     words = corpus.shared(single_words)
-    terms = corpus.spell(corpus.words(), words.vocabulary.keys)
+    terms = corpus.spell(corpus.words(), words)
     product, difference = _compare(corpus, words, 0.3)
     yield from score("product_score", product, terms)
     yield from score("difference_score", difference, terms)

@@ -13,7 +13,7 @@ from ..encoders.linear import LinearScore
 from ..family import Column, Evidence, Finding, Memory
 from ..notices import Notice
 from ..target import Target
-from .corpus import Corpus
+from .corpus import Corpus, Terms
 from .grams import Bag, divide_rows, row_sums, side_by_side, unit_rows
 from .sources import over, sources
 from .surface import sentiments
@@ -56,24 +56,28 @@ def text_scores(data: Dataset, memory: Memory) -> Iterator[Column | Evidence | N
     yield from _joined_scores(data, memory)
     singles = sources(data, memory).singles
     for corpus in singles[:MAX_SINGLES] if len(singles) > 1 else ():
-        yield from _plain_scores(corpus, _word_bag(corpus), _character_bag(corpus))
+        yield from _word_score(corpus, _word_bag(corpus))
+        yield from _plain_score(corpus, "character", _character_bag(corpus))
 
 
-def _plain_scores(corpus: Corpus, words: Bag, characters: Bag) -> Iterator[Evidence]:
+def _word_score(corpus: Corpus, bag: Bag) -> Iterator[Evidence]:
+    return _plain_score(corpus, "word", bag, corpus.spell(corpus.tokens(), bag))
+
+
+def _plain_score(
+    corpus: Corpus, kind: str, bag: Bag, terms: Terms | None = None
+) -> Iterator[Evidence]:
     name = corpus.name
-    terms = corpus.spell(corpus.tokens(), words.vocabulary.keys)
-    for kind, bag, spellings in (("word", words, terms), ("character", characters, None)):
-        if len(bag.vocabulary.keys):
-            about = f"A linear score over the TF-IDF of the {kind} n-grams of {name}"
-            yield Evidence(
-                f"{kind}_score({name})", about, bag.vectors(), SCORE, spellings, corpus.inputs
-            )
+    if len(bag.vocabulary.keys):
+        about = f"A linear score over the TF-IDF of the {kind} n-grams of {name}"
+        yield Evidence(f"{kind}_score({name})", about, bag.vectors(), SCORE, terms, corpus.inputs)
 
 
 @over("joined")
 def _joined_scores(corpus: Corpus) -> Iterator[Evidence]:
+    yield from _word_score(corpus, corpus.shared(_word_bag))
     name, characters = corpus.name, corpus.shared(_character_bag)
-    yield from _plain_scores(corpus, corpus.shared(_word_bag), characters)
+    yield from _plain_score(corpus, "character", characters)
     words = corpus.bag("single tokens", corpus.tokens().symbols())
     about = "A linear score, weighted by naive Bayes, over the"
     if len(words.vocabulary.keys):

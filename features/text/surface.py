@@ -1,8 +1,7 @@
 """What can be read off a text with nothing learned: lengths, marks and sentiment."""
 
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -10,12 +9,13 @@ import polars as pl
 from .._utils.arrays import Floats
 from ..family import Column
 from .corpus import CLOSE_READING, Corpus
+from .sentiment import polarity
 from .sources import over
 from .tokens import MARK, WORD
 
-#: What each count describes, and its pattern.
+#: What each count describes, and its pattern. With none, every character counts.
 SHAPES = {
-    "characters": ("characters", "(?s)."),
+    "characters": ("characters", ""),
     "words": ("words", WORD),
     "question_marks": ("question marks", "[?？]"),
     "exclamation_marks": ("exclamation marks", "[!！]"),
@@ -33,8 +33,10 @@ SENTIMENTS = {
 
 def shapes(corpus: Corpus) -> dict[str, Floats]:
     """Each text's count of everything in `SHAPES`."""
+    text = pl.col("text").str
     counts = pl.DataFrame({"text": corpus.written}).select(
-        pl.col("text").str.count_matches(pattern).alias(key) for key, (_, pattern) in SHAPES.items()
+        (text.count_matches(pattern) if pattern else text.len_chars()).alias(key)
+        for key, (_, pattern) in SHAPES.items()
     )
     return dict(zip(SHAPES, counts.to_numpy().T.astype(np.float32), strict=True))
 
@@ -55,7 +57,11 @@ def sentiments(corpus: Corpus) -> Floats:
     if corpus.options.language != "en" or corpus.unspaced:
         return np.empty((len(corpus.written), 0))
     texts = corpus.written.str.head(CLOSE_READING).to_list()
-    scores = {text: _analyser().polarity_scores(text) for text in set(texts)}
+    with ThreadPoolExecutor(1) as pool:
+        # Scoring holds the GIL, so a second core splits the texts for the families that follow.
+        if corpus.memory.training and corpus.memory.jobs > 1:
+            pool.submit(corpus.tokens)
+        scores = {text: polarity(text) for text in set(texts)}
     return np.array([[scores[text][key] for key in SENTIMENTS] for text in texts])
 
 
@@ -63,10 +69,3 @@ def sentiments(corpus: Corpus) -> Floats:
 def text_sentiment(corpus: Corpus) -> Iterator[Column]:
     for (key, what), values in zip(SENTIMENTS.values(), corpus.shared(sentiments).T, strict=False):
         yield Column(f"{key}({corpus.name})", f"{what} of {corpus.name}, by VADER", values)
-
-
-@cache
-def _analyser() -> Any:
-    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
-
-    return SentimentIntensityAnalyzer()

@@ -5,6 +5,7 @@ scikit-learn fits them. Only their arrays are kept, and prediction does not impo
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,7 +14,7 @@ from .._utils.arrays import Floats, Ints, Matrix
 from ..encoders.means import TargetMean, one_hot
 from ..family import Column, Evidence
 from .corpus import Corpus, Terms
-from .grams import refill, row_sums
+from .grams import Bag, refill, row_sums
 from .sources import over
 
 #: Themes are fitted on so many texts at most, over so many of the most frequent terms.
@@ -33,9 +34,17 @@ NAMED_TERMS = 4
 class Frequent:
     """The most frequent n-grams that hold no stop word, the commonest first."""
 
-    counts: Matrix
-    tfidf: Matrix
+    bag: Bag
+    columns: Ints
     terms: Terms
+
+    @cached_property
+    def counts(self) -> Matrix:
+        return self.bag.known(self.bag.counts.matrix)[:, self.columns]
+
+    @cached_property
+    def tfidf(self) -> Matrix:
+        return self.bag.vectors()[:, self.columns]
 
     def leaders(self, weights: Floats) -> list[str]:
         """For each row of weights over the terms, list those that it puts highest."""
@@ -47,8 +56,8 @@ def _frequent(corpus: Corpus) -> Frequent:
     content = corpus.content()
     bag = corpus.bag("content", content.symbols(), corpus.word_grams)
     order = np.argsort(-bag.vocabulary.frequencies, kind="stable")[:MAX_TERMS]
-    terms = corpus.spell(content, bag.vocabulary.keys[order])
-    return Frequent(bag.known(bag.counts.matrix)[:, order], bag.vectors()[:, order], terms)
+    terms = corpus.spell(content, bag, order)
+    return Frequent(bag, order, terms)
 
 
 def thin(matrix: Matrix, most: int = MAX_TEXTS) -> Matrix:

@@ -64,9 +64,14 @@ def hash_words(words: Iterable[str]) -> Array:
     return np.frombuffer(digests, "<u8")
 
 
+def is_ascii(texts: pl.Series) -> bool:
+    return texts.str.len_bytes().equals(texts.str.len_chars())
+
+
 def normalise(texts: pl.Series, lowercase: bool) -> pl.Series:
     """Give full-width letters, ligatures and apostrophes one spelling."""
-    texts = texts.str.normalize("NFKC").str.replace_all("’", "'", literal=True)
+    if not is_ascii(texts):
+        texts = texts.str.normalize("NFKC").str.replace_all("’", "'", literal=True)
     return texts.str.to_lowercase() if lowercase else texts
 
 

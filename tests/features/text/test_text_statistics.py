@@ -8,10 +8,12 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 from text_tables import bank_of, binary, features, questions, reviews, table
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from covey.features.errors import InputError
 from covey.features.text.grams import Bag, Vocabulary, count_grams
 from covey.features.text.neighbours import SMOOTHING, SharedTermMean
+from covey.features.text.sentiment import polarity
 from covey.features.text.themes import topic_shares
 from covey.features.text.tokens import WORD, Symbols, remove_words, split, split_characters
 
@@ -198,3 +200,15 @@ def test_cur_passes_over_frequent_terms_that_repeat_each_other():
     texts = ["alpha beta gamma"] * 9 + ["delta"] * 2
     found = features(table(t=texts), only=["text_cur"], terms=1, **PLAIN)
     assert list(found) == ["cur(t: delta)"]
+
+
+def test_sentiment_is_that_of_vader_s_own_loop():
+    words = [
+        *("good", "GOOD", "bad,", "Horrible!!", "love", "no", "not", "isn't", "never", "so", "but"),
+        *("very", "VERY", "kind", "of", "sort", "least", "at", "without", "doubt", "or", "this"),
+        *("the", "bomb", "kiss", "death", "to", "die", "for", ":)", "??", "café", "\n", "table"),
+    ]
+    random, vader = np.random.default_rng(0), SentimentIntensityAnalyzer()
+    texts = [" ".join(random.choice(words, size % 25)) for size in range(1500)]
+    for text in [*texts, "GOOD BAD", "so 😁good", "the kiss of death", "a cake to die for"]:
+        assert polarity(text) == vader.polarity_scores(text), text
