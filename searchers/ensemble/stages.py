@@ -136,7 +136,7 @@ def build_model(
         matrix = problem.matrix.take(None, rows[:TRACED_ROWS])
         sources = summary_sources(stack, run.learners, matrix, final.importance)
     traced, clock = importance[:-1] + importance[-1] * sources, run.settings.validation.time
-    drift = drift_reference(problem.bank, problem.matrix, traced, clock)
+    drift = drift_reference(problem.bank, problem.matrix, traced, clock, problem.folds.times)
     return Model(
         run.settings,
         problem.bank,
