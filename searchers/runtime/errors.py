@@ -6,4 +6,4 @@ class StorageError(RuntimeError):
 
 
 class ClusterError(RuntimeError):
-    """A Dask cluster has no workers, or was lost."""
+    """A Dask cluster has no workers, was lost, or cannot run the study's plug-ins."""
