@@ -65,7 +65,11 @@ def main() -> None:
         home, scheduler = stack.enter_context(tempfile.TemporaryDirectory()), options.scheduler
         if scheduler is None:
             own = SubprocessCluster(
-                n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+                n_workers=2,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
             )
             scheduler = stack.enter_context(own).scheduler_address
         overheads(scheduler)
