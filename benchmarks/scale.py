@@ -1,10 +1,11 @@
 """Time and peak memory on awkward shapes, at one and at ten times the size.
 
     python benchmarks/scale.py commands [--shapes long wide] [--time 10s]
+    python benchmarks/scale.py snapshots [--time 10s]
     python benchmarks/scale.py parts
 
-`commands` runs `covey run` and `covey predict` on CSV files. `parts` times each feature family
-and each learner from Python, on one core.
+`commands` runs `covey run` and `covey predict` on CSV files. `snapshots` runs a study of a log
+alone, on one core. `parts` times each feature family and each learner from Python, on one core.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from commands import COVEY, measure
-from shapes import SHAPES, numbers
+from shapes import SHAPES, numbers, orders
 
 from covey.features._utils.threads import one_thread_each
 from covey.features.bank import build_bank
@@ -50,6 +51,20 @@ def commands(shape: str, scale: int, limit: str) -> dict:
         **{"predict s": predict.seconds, "predict GB": predict.gigabytes},
         **{"metric": status["metric"], "estimate": status["estimate"]},
     }
+
+
+def snapshots(scale: int, limit: str) -> dict:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        orders(scale).write_csv(folder / "orders.csv")
+        (folder / "study.toml").write_text(
+            'events = [{ path = "orders.csv", key = "customer", time = "ordered_at" }]\n'
+            'snapshots = { target = "any(orders)", horizon = "30d", every = "30d" }\n'
+        )
+        flags = "--jobs", 1, "--out", folder / "study", *(["--time", limit] if limit else [])
+        run = measure(COVEY, "run", folder / "study.toml", *flags)
+    print(next(line for line in run.printed.splitlines() if "cutoffs" in line), flush=True)
+    return {"scale": scale, "run s": run.seconds, "run GB": run.gigabytes}
 
 
 def mixed(scale: int) -> dict:
@@ -106,7 +121,7 @@ def learners(scale: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=("commands", "parts"))
+    parser.add_argument("what", choices=("commands", "snapshots", "parts"))
     parser.add_argument("--shapes", nargs="+", default=list(SHAPES), choices=SHAPES)
     parser.add_argument("--scales", nargs="+", type=int, default=SCALES)
     parser.add_argument("--time", default="10s", help="'' for the default budget")
@@ -114,6 +129,8 @@ def main() -> None:
     if options.what == "commands":
         runs = [(shape, scale) for shape in options.shapes for scale in options.scales]
         table = pd.DataFrame(commands(*run, options.time) for run in runs).set_index("shape")
+    elif options.what == "snapshots":
+        table = pd.DataFrame(snapshots(s, options.time) for s in options.scales).set_index("scale")
     else:
         # The first pass pays for imports and compiling, and is replaced by the second.
         table = pd.DataFrame({s: families(s) | learners(s) for s in (1, *options.scales)})

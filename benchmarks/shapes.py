@@ -64,4 +64,19 @@ def tables(scale):
     return found
 
 
+def orders(scale):
+    """A log alone: seventy events a customer, over a span that makes 12 monthly cutoffs."""
+    rng, events = np.random.default_rng(0), 700_000 * scale
+    weights = rng.gamma(0.7, size=events // 70)
+    offsets = rng.integers(400 * 86_400, size=events) * 10**6
+    return pl.DataFrame(
+        {
+            "customer": rng.choice(len(weights), events, p=weights / weights.sum()),
+            "ordered_at": np.datetime64("2023-01-01", "us") + np.sort(offsets),
+            "amount": rng.gamma(2, 20, events).round(2),
+            "shop": pl.Series([f"shop {c}" for c in "abcdefgh"])[rng.integers(8, size=events)],
+        }
+    )
+
+
 SHAPES = {shape.__name__: shape for shape in (long, wide, classes, texts, skewed, tables)}

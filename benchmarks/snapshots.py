@@ -1,7 +1,6 @@
-"""Prediction over time: accuracy on a real log's last 90 days, and the cost of a large log.
+"""Prediction over time: accuracy on a real log's last 90 days.
 
-    python benchmarks/snapshots.py accuracy DATA_FOLDER --peers PYTHON
-    python benchmarks/snapshots.py scale
+    python benchmarks/snapshots.py DATA_FOLDER --peers PYTHON
 
 DATA_FOLDER holds `retail_log.csv`, invoice lines of UCI's "Online Retail". PYTHON is the
 interpreter of an environment with AutoGluon and featuretools.
@@ -10,7 +9,7 @@ interpreter of an environment with AutoGluon and featuretools.
 import argparse
 import json
 import tempfile
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -74,41 +73,12 @@ def linear(log, train, test, is_binary, scale=np.asarray):
     return model.decision_function(features(test)) if is_binary else model.predict(features(test))
 
 
-def scale(home, sizes, seconds):
-    """Seventy events an entity, over a span that makes 12 monthly cutoffs."""
-    for events in sizes:
-        random, entities = np.random.default_rng(0), events // 70
-        weights = random.gamma(0.7, size=entities)
-        offsets = random.integers(400 * 86_400, size=events) * 10**6
-        log = {
-            "customer": random.choice(entities, events, p=weights / weights.sum()),
-            "ordered_at": np.datetime64(datetime(2023, 1, 1), "us") + np.sort(offsets),
-            "amount": random.gamma(2, 20, events).round(2),
-            "shop": pl.Series([f"shop {c}" for c in "abcdefgh"])[random.integers(8, size=events)],
-        }
-        pl.DataFrame(log).write_csv(home / "orders.csv")
-        del log, offsets
-        (home / "study.toml").write_text(
-            'events = [{ path = "orders.csv", key = "customer", time = "ordered_at" }]\n'
-            'snapshots = { target = "any(orders)", horizon = "30d", every = "30d" }\n'
-        )
-        budget = "--time", f"{seconds}s", "--jobs", 1, "--out", home / f"study-{events}"
-        run = measure(COVEY, "run", home / "study.toml", *budget)
-        print(next(line for line in run.printed.splitlines() if "cutoffs" in line))
-        print(f"{events:,} events: {run.seconds:.0f} s, {run.gigabytes:.2f} GB", flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["accuracy", "scale"])
-    parser.add_argument("data", type=Path, nargs="?")
+    parser.add_argument("data", type=Path)
     parser.add_argument("--peers", type=Path)
     parser.add_argument("--seconds", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--events", type=int, nargs="+", default=[700_000, 7_000_000])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if options.job == "scale":
-            scale(Path(folder), options.events, options.seconds)
-        else:
-            accuracy(options.data, Path(folder), options.peers, options.seconds, options.seed)
+        accuracy(options.data, Path(folder), options.peers, options.seconds, options.seed)
