@@ -152,6 +152,8 @@ def _conversion(name: str, scalar: Any) -> Callable[..., Any]:
 #: From single to double precision, from doubles to their bits, and back.
 widen = _conversion("fpext", types.float64)
 as_bits, as_doubles = _conversion("bitcast", types.uint64), _conversion("bitcast", types.float64)
+#: From unsigned integers to single precision.
+as_floats = _conversion("uitofp", types.float32)
 
 
 def _on_doubles(name: str) -> Callable[..., Any]:
@@ -195,6 +197,36 @@ def mask_of(_: Any, bits: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
 
     return Lanes(types.boolean)(types.uint32), build
+
+
+@_instruction
+def bits_of(_: Any, mask: Any) -> Any:
+    """Return the uint64 whose bit `i` is lane `i` of some booleans."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.count)), ir.IntType(64))
+
+    return types.uint64(mask), build
+
+
+@_instruction
+def count_bits(_: Any, bits: Any) -> Any:
+    """Return how many of an integer's bits are set."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return bits(bits), build
+
+
+@_instruction
+def bytes_of(_: Any, word: Any) -> Any:
+    """Return the eight bytes of a uint64, lowest first."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+    return Lanes(types.uint8, 8)(types.uint64), build
 
 
 @_instruction

@@ -1,4 +1,4 @@
-"""Which rows each tree grows on, and which rows objective it."""
+"""Which rows each tree grows on, and which rows score it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,6 +25,8 @@ class Truth(NamedTuple):
     #: Each row's share in the loss.
     stakes: Floats
     width: int
+    #: Whether any row that trees grow on has a weight other than 1.
+    weighted: bool
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def draw_bags(
     weight always. Halves give the steadiest score for the time; thirds predict a little better.
 
     `groups` are dealt whole, unless there is only one. With `scored`, trees grow on the other rows
-    alone, and these objective every tree.
+    alone, and these score every tree.
     """
     weights = (target.weights / (target.weights.max(initial=0) or 1)).astype(np.float32)
     scored_rows = np.ones(len(target), bool) if scored is None else np.array(scored, bool)
@@ -79,7 +81,8 @@ def draw_bags(
     stakes = np.where(scored_rows, weights, 0).astype(np.float64)
     amounts = weights if target.width > 1 else weights * values
     terms = np.column_stack([weights, amounts]).view(TERM).ravel()
-    truth = Truth(values, terms, stakes / (stakes.sum() or 1), target.width)
+    weighted = bool(weights[usable].min() < 1)
+    truth = Truth(values, terms, stakes / (stakes.sum() or 1), target.width, weighted)
     outputs = values[usable].astype(int) * (target.width > 1)
     prior = np.bincount(outputs, amounts[usable], target.width) / weights[usable].sum(dtype=float)
     return Bags(
@@ -107,7 +110,7 @@ class _Dealer:
             units = np.unique(groups, return_inverse=True)[1]
         sizes = np.bincount(units, usable)
         means = np.bincount(units, values * usable) / np.maximum(sizes, 1)
-        # TargetScale with no usable row rank last, so that every part gets a usable one.
+        # Units with no usable row rank last, so that every part gets a usable one.
         self.ranks = np.argsort(np.lexsort((means, sizes == 0)))[units]
         self.parts = min(parts, int(np.count_nonzero(sizes)))
         self.blocks = np.tile(np.arange(self.parts), (len(sizes) // self.parts + 1, 1))
@@ -115,7 +118,7 @@ class _Dealer:
 
     def deal(self, random: np.random.Generator) -> Ints:
         """Return each row's part."""
-        return random.permuted(self.blocks, axis=1).ravel()[self.ranks]
+        return random.permuted(self.blocks, axis=1).take(self.ranks)
 
 
 def _list_rows(
@@ -128,15 +131,16 @@ def _list_rows(
     lists = [] if scored is None else [np.flatnonzero(scored).astype(np.uint32)]
     end = shared = sum(map(len, lists))
     spans = []
+    rows, growing = np.arange(len(dealer.ranks), dtype=np.uint32), dealer.growing.astype(np.uint32)
     for _ in range(-(-trees // dealer.parts)):
         dealt = dealer.deal(random)
-        in_order = dealt[dealer.growing]
+        in_order = dealt.take(dealer.growing)
         for part in range(dealer.parts):
-            bag = dealer.growing.compress(in_order != part) if dealer.parts > 1 else dealer.growing
+            bag = growing.compress(in_order != part) if dealer.parts > 1 else growing
             if max_rows and len(bag) > max_rows:
                 bag = bag[(np.arange(max_rows) * len(bag) + random.integers(len(bag))) // max_rows]
-            held_out = np.flatnonzero(dealt == part) if scored is None else bag[:0]
-            lists += [bag.astype(np.uint32), held_out.astype(np.uint32)]
+            held_out = rows.compress(dealt == part) if scored is None else rows[:0]
+            lists += [bag, held_out]
             start, middle, end = end, end + len(bag), end + len(bag) + len(held_out)
             spans.append((start, middle, *((middle, end) if scored is None else (0, shared))))
     per_round = dealer.parts if scored is None else 1

@@ -1,6 +1,6 @@
 """The compiled loops that grow trees and send rows down them.
 
-They share a file because Numba's cache does not notice changes in other files.
+Numba's cache does not notice changes in other files, such as `partition.py`.
 
 A node's rows are a span of the array `rows`. Splitting moves them to the same place in its other
 half. A bag's rows are sorted by target and stay so, rising or falling, in every node: a node is
@@ -15,8 +15,9 @@ from numpy import float32, int64, uint8, uint16, uint32, uint64
 
 from ....features._utils.arrays import Array
 from ....features._utils.compiling import kernel
-from ..lanes import LANES, argmax, full, inlined, lane, mask_of, mix, tile_bytes, where
+from ..lanes import LANES, argmax, as_floats, full, inlined, lane, mask_of, mix, tile_bytes, where
 from .bags import Truth
+from .partition import partition
 
 #: The columns of a node. A row goes to node CHILD of its tree if its code is at most CUT, and else
 #: to the next. A leaf has no CHILD, and its SLOT is its position among the tree's leaves.
@@ -86,24 +87,6 @@ def _shuffle(subset: Array, seed: int, seen: Array, decks: Array) -> None:
 
 
 @inlined
-def _partition(column: Array, cut: Any, shift: Any, rows: Array, start: Any, size: Any) -> Any:
-    """Move a span's rows, those that go left first. Return where it now starts, and their count.
-
-    Each row is written to both sides, which costs less than a branch. Subtracting a `shift` of 1
-    wraps the missing code from 0 to 255.
-    """
-    half = len(rows) // 2
-    moved = start + half if start < half else start - half
-    left, unplaced, highest = uint64(moved), uint64(size), uint8(cut - shift)
-    for at in range(uint64(start), uint64(start + size)):
-        row = rows[at]
-        unplaced -= uint64(1)
-        rows[left] = rows[left + unplaced] = row
-        left += uint64(uint8(column[row] - shift) <= highest)
-    return moved, int64(left) - moved
-
-
-@inlined
 def _run_end(values: Array, rows: Array, at: Any, stop: Any, step: Any) -> Any:
     value = values[rows[at]]
     while at < stop and values[rows[at]] == value:
@@ -118,6 +101,22 @@ def _four_codes(columns: Any, row: Any) -> Any:
 
 
 @inlined
+def _add_run(tests: Any, terms: Array, run: Any, weight: Any, count: Any, weighted: bool) -> Any:
+    """Add each row to the lanes in which it goes left. The amount starts at zero."""
+    (columns, shifts, cuts), (rows, at, end, step) = tests, run
+    amount = full(float32(0))
+    while at < end:
+        row = rows[at]
+        left = _four_codes(columns, row) - shifts <= cuts
+        if weighted:
+            weight = where(left, weight + terms[row].weight, weight)
+        amount = where(left, amount + terms[row].amount, amount)
+        count = where(left, count + 1, count)
+        at += step
+    return at, amount, weight, count
+
+
+@inlined
 def _try_cuts(columns: Any, truth: Truth, rows: Array, span: Any, leaf: int, key: Any) -> Any:
     """Try four columns at once. Return each lane's fall in squared error, its cut and its shift.
 
@@ -125,7 +124,7 @@ def _try_cuts(columns: Any, truth: Truth, rows: Array, span: Any, leaf: int, key
     turns above it with missing values left, and below it with missing values right.
     Together the lanes are four cumulative histograms that never leave the registers.
     """
-    values, terms, _, width = truth
+    values, terms, width = truth.values, truth.terms, truth.width
     start, stop, step = span
     turns = 0x70F0F0F0 if key >> uint64(32) & uint64(1) else 0x0F0F0F0F
     shifts = where(mask_of(uint32(turns)), full(uint8(1)), full(uint8(0)))
@@ -139,14 +138,14 @@ def _try_cuts(columns: Any, truth: Truth, rows: Array, span: Any, leaf: int, key
     count, at = full(uint16(0)), start
     while at < stop:
         squares, products = squares + amount * amount, products + amount * lane(amount, ALL)
-        amount, end = zero, _run_end(values, rows, at, stop, step) if width > 1 else stop
-        while at < end:
-            row = rows[at]
-            left = _four_codes(columns, row) - shifts <= cuts
-            weight = where(left, weight + terms[row].weight, weight)
-            amount = where(left, amount + terms[row].amount, amount)
-            count = where(left, count + 1, count)
-            at += step
+        end = _run_end(values, rows, at, stop, step) if width > 1 else stop
+        tests, run = (columns, shifts, cuts), (rows, at, end, step)
+        # With a constant for `weighted`, each call compiles to a loop of its own.
+        if truth.weighted:
+            at, amount, weight, count = _add_run(tests, terms, run, weight, count, True)
+        else:
+            at, amount, weight, count = _add_run(tests, terms, run, weight, count, False)
+    weight = weight if truth.weighted else as_floats(count)
 
     # The gain is the sum over runs of (left amount - share * whole amount) ** 2, over the spread.
     # The last run, which is the only one but for multiclass, takes the form that loses no digits.
@@ -206,7 +205,7 @@ def _card(deck: Array, at: Any) -> Any:
 
 @inlined
 def _average(truth: Truth, rows: Array, at: Any, stop: Any, mean: Array) -> None:
-    values, terms, _, width = truth
+    values, terms, width = truth.values, truth.terms, truth.width
     for output in range(width):
         mean[output] = 0
     weight = 0.0
@@ -239,7 +238,7 @@ def _grow_tree(
         if size >= 2 * rule.leaf and afforded and mixed:
             gain, slot, cut, shift = _best_split(codes, truth, rule, room, (start, size, key))
         if gain > 0:
-            start, left = _partition(codes[slot], cut, shift, rows, start, size)
+            start, left = partition(codes[slot], cut, shift, rows, start, size)
             node[SLOT], node[CUT], node[CHILD] = slot, cut, made
             node[SIDES] = shift * MISSING_RIGHT + (2 * left < size) * MOST_RIGHT
             _enqueue(queue, int64(made), start, left, int64(key))
@@ -274,7 +273,7 @@ def _route(
         slot, child = node[SLOT], int64(node[CHILD])
         if child:
             cut, shift = int64(node[CUT]), int64(node[SIDES] & MISSING_RIGHT)
-            start, left = _partition(codes[slot], cut, shift, rows, start, size)
+            start, left = partition(codes[slot], cut, shift, rows, start, size)
             _enqueue(stack, waiting, start, left, child)
             waiting += left > 0
             _enqueue(stack, waiting, start + left, size - left, child + 1)
@@ -289,7 +288,7 @@ def _route(
 
 @inlined
 def _loss(sums: Array, rounds: int, truth: Truth) -> float:
-    values, _, stakes, width = truth
+    values, stakes, width = truth.values, truth.stakes, truth.width
     loss, share = 0.0, 1 / rounds
     for output in range(width):
         for row in range(len(values)):
