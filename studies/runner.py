@@ -49,7 +49,7 @@ from .report import Excerpts, ReportData, gather, take_excerpts
 from .trends import without_trends
 
 #: Seconds of a time budget that are kept for saving the model and writing the report.
-RESERVE = 0.9
+RESERVE = 0.5
 #: Seconds between notes in the manifest of how far the run is.
 HEARTBEAT = 2.0
 #: The least share of its time that an interrupted run gets back, so that it can fit its members.
