@@ -173,5 +173,10 @@ def _compact(cells: pa.Array) -> pl.Series:
     # Polars holds a string of up to 12 bytes in its row, and points to a longer one.
     if np.diff(Spans.of(cells[:2000]).offsets).max() > 12 and len(cells[:2000].unique()) < 1500:
         coded = cells.dictionary_encode()
-        return pl.Series(pa.concat_arrays([coded.dictionary])).gather(pl.Series(coded.indices))
-    return pl.Series(pa.concat_arrays([cells]))
+        return _copy(coded.dictionary).gather(pl.Series(coded.indices))
+    return _copy(cells)
+
+
+def _copy(cells: pa.Array) -> pl.Series:
+    """A lasting copy in the parser's own pool would keep it from reusing the space around it."""
+    return pl.Series(pa.concat_arrays([cells], memory_pool=pa.system_memory_pool()))
