@@ -1,6 +1,8 @@
 """The record of a search, and the estimators' use of it."""
 
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -184,6 +186,14 @@ def test_opening_a_study_creates_no_file_and_no_table(url, tmp_path):
     with pytest.raises(StorageError, match="no study"):
         SearchStorage(url, "study")
     assert (tmp_path / "optuna.db").read_bytes() == b""
+
+
+def test_a_record_in_memory_does_not_import_sqlalchemy():
+    script = (
+        "import sys; from covey.searchers.search.storage import SearchStorage; "
+        "SearchStorage(None, 'study', create=True).totals(); print('sqlalchemy' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
 def test_an_unknown_schema_is_refused(url, tmp_path):
