@@ -91,6 +91,9 @@ def _with_intercept(matrix: Matrix) -> Matrix:
     ones = np.ones((matrix.shape[0], 1), np.float32)
     if sparse.issparse(matrix):
         parts = [sparse.csr_array(matrix), sparse.csr_array(ones)]
+        if matrix.shape[0] < matrix.shape[1]:
+            # A product then jumps about only in the shorter of its two arrays, which stays cached.
+            return sparse.hstack([part.tocsc() for part in parts], "csc", np.float32)
         return sparse.hstack(parts, format="csr", dtype=np.float32)
     return np.hstack([matrix, ones], dtype=np.float32)
 
@@ -99,7 +102,7 @@ def _mapped(design: Matrix, function: np.ufunc) -> Matrix:
     """Apply a function that keeps 0, without copying a sparse matrix's indices."""
     if sparse.issparse(design):
         values = function(design.data)
-        return sparse.csr_array((values, design.indices, design.indptr), design.shape)
+        return type(design)((values, design.indices, design.indptr), design.shape)
     return function(design)
 
 
