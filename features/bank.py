@@ -2,9 +2,11 @@
 
 import hashlib
 import pkgutil
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,8 +30,11 @@ from .target import Target
 #: Rows transformed at a time, which bounds the memory that text takes.
 CHUNK_ROWS = 50_000
 LISTED_TERMS = 200
+#: Cross-fits that run while the families go on. Each keeps its matrix in memory.
+FITS_AHEAD = 2
 
 _Item: TypeAlias = Column | Evidence | Notice | Finding
+_Fit: TypeAlias = Callable[[], tuple[Floats, Any]]
 _Keyed: TypeAlias = tuple[tuple[str, str], _Item]
 
 
@@ -104,8 +109,8 @@ class Selection(NamedTuple):
 
     @property
     def needs_context(self) -> bool:
-        """Whether a row's features may depend on other entities' events, as a user's own may."""
-        return any(name == "event_context" or name not in FAMILIES for name in self.families)
+        """Whether a family needs the whole log in its tables, as a user's own may."""
+        return any(name not in FAMILIES for name in self.families)
 
 
 @dataclass(frozen=True)
@@ -264,7 +269,8 @@ def build_bank(
     taken: set[str] = set()
     known = set(data.input_names())
     memory = Memory(settings, seed, jobs, learned=bank.learned)
-    with one_thread_each():
+    fits: deque[tuple[tuple[str, str], Evidence, list[Feature], _Fit]] = deque()
+    with one_thread_each(), ThreadPoolExecutor(FITS_AHEAD) as pool:
         for key, item in chain(*_families(data, memory).values()):
             if isinstance(item, Notice):
                 bank.notices.append(item)
@@ -281,13 +287,19 @@ def build_bank(
                         values,
                     )
             elif target is not None:
-                views, bank.states[key] = cross_fit(item, target, blocks, nested)
-                for place, output in enumerate(item.encoder.outputs(item.name, target)):
-                    name = unique_name(output, taken)
-                    feature = Feature(name, item.description, *key, True, _inputs(item, known))
-                    learned.append((feature, views[:, place]))
-                if terms := _leading_terms(item, bank.states[key]):
-                    bank.terms[item.name] = terms
+                outputs = item.encoder.outputs(item.name, target)
+                about, inputs = item.description, _inputs(item, known)
+                features = [
+                    Feature(unique_name(o, taken), about, *key, True, inputs) for o in outputs
+                ]
+                fit = partial(cross_fit, item, target, blocks, nested)
+                # A user's own encoder need not be safe on threads.
+                ahead = FITS_AHEAD if jobs > 1 and key[0] in FAMILIES else 0
+                fits.append((key, item, features, pool.submit(fit).result if ahead else fit))
+                while len(fits) > ahead:
+                    learned += _finish(bank, *fits.popleft())
+        learned += [column for waiting in fits for column in _finish(bank, *waiting)]
+        fits.clear()
     sources = all_sources(data, memory) if inventing else Sources()
     for table in (data, *data.events):
         table.forget()
@@ -302,6 +314,16 @@ def build_bank(
         _stack([values for _, values in learned], (1, 0, data.rows), axis=1),
         sources,
     )
+
+
+def _finish(
+    bank: Bank, key: tuple[str, str], evidence: Evidence, features: list[Feature], fit: _Fit
+) -> list[tuple[Feature, Floats]]:
+    """Wait for a cross-fit, keep its state and terms, and return each feature's views."""
+    views, bank.states[key] = fit()
+    if terms := _leading_terms(evidence, bank.states[key]):
+        bank.terms[evidence.name] = terms
+    return [(feature, views[:, place]) for place, feature in enumerate(features)]
 
 
 def unique_name(name: str, taken: set[str]) -> str:

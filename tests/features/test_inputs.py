@@ -233,17 +233,17 @@ def test_a_feature_is_found_when_its_namesake_is_not_wanted():
 
 
 @pytest.mark.parametrize("case", ["events", "cutoff", "depth", "recipe"])
-def test_an_entity_s_own_events_serve_all_features_but_those_of_context(fitted, case, monkeypatch):
+def test_an_entity_s_own_events_serve_all_built_in_features(fitted, case, monkeypatch):
     monkeypatch.setattr("covey.features.tables.history.PARTIAL_SHARE", 1)
     layout, bank = fitted(case)
     main, *events = linked(np.random.default_rng(2)).values()
     history = History.read(layout, events)
-    places = [p for p in range(len(bank.features)) if not bank.selection([p]).needs_context]
-    whole = bank.transform(history.load(layout, main).data)[3:5, places]
+    assert not bank.selection(range(len(bank.features))).needs_context
+    whole = bank.transform(history.load(layout, main).data)[3:5]
     own = history.load(replace(layout, context=False), main[3:5]).data
     assert len(own.events[0].keys) <= events[0]["buyer"].is_in(["c3", "c4"]).sum() + 1
     assert own.events[0].times.max() == events[0]["time"].max()
-    np.testing.assert_allclose(bank.transform(own)[:, places], whole, 1e-5, 1e-6)
+    np.testing.assert_allclose(bank.transform(own), whole, 1e-5, 1e-6)
 
 
 @pytest.mark.parametrize(
