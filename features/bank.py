@@ -16,7 +16,7 @@ from ._utils.arrays import Floats, Ints
 from ._utils.plugins import naming_failures
 from ._utils.threads import one_thread_each
 from .catalog import FAMILIES
-from .cv.crossfit import LARGEST, Blocks, cross_fit, narrow
+from .cv.crossfit import LARGEST, Blocks, Dealer, cross_fit, narrow
 from .dataset import Dataset
 from .errors import InputError, suggest
 from .family import Column, Evidence, Family, Finding, Memory
@@ -254,6 +254,7 @@ def build_bank(
     settings: FeatureSettings,
     *,
     nested: bool = True,
+    dealer: Dealer | None = None,
     inventing: bool = False,
     seed: int = 0,
     jobs: int = 1,
@@ -292,7 +293,7 @@ def build_bank(
                 features = [
                     Feature(unique_name(o, taken), about, *key, True, inputs) for o in outputs
                 ]
-                fit = partial(cross_fit, item, target, blocks, nested)
+                fit = partial(cross_fit, item, target, blocks, nested, dealer)
                 # A user's own encoder need not be safe on threads.
                 ahead = FITS_AHEAD if jobs > 1 and key[0] in FAMILIES else 0
                 fits.append((key, item, features, pool.submit(fit).result if ahead else fit))

@@ -1,8 +1,9 @@
 """Cross-fitting: no row's label-using features have seen its label, or its held-out fold's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -46,18 +47,32 @@ class Blocks:
         return np.flatnonzero(chosen[self.numbers])
 
 
+#: Gives the blocks on which to cross-fit while a block is held out, or with None while none is.
+Dealer: TypeAlias = Callable[[int | None], Blocks]
+
+
 def cross_fit(
-    evidence: Evidence, target: Target, blocks: Blocks, nested: bool
+    evidence: Evidence, target: Target, blocks: Blocks, nested: bool, dealer: Dealer | None = None
 ) -> tuple[Floats, Any]:
     """Return the columns, of shape (views, outputs, rows), and the state fitted on all rows.
 
     The last view is cross-fitted once. With `nested`, view k comes before it for every block k,
     and has seen no label of that block. Rows that have nothing to learn from are NaN.
     """
+    views = [*(range(blocks.count) if nested and not blocks.forward else ()), None]
+    if dealer is None:
+        return _cross_fit(evidence, target, blocks, views)
+    each = [_cross_fit(evidence, target, dealer(view), [view]) for view in views]
+    return np.concatenate([columns for columns, _ in each]), each[-1][1]
+
+
+def _cross_fit(
+    evidence: Evidence, target: Target, blocks: Blocks, views: list[int | None]
+) -> tuple[Floats, Any]:
+    """Views that share their blocks share fits too. Only the view None has a state."""
     everything = tuple(range(blocks.count))
-    views = [*(everything if nested and not blocks.forward else ()), None]
     trained_on = {(view, b): blocks.training_blocks(b, view) for view in views for b in everything}
-    fits = sorted({everything, *trained_on.values()} - {()})
+    fits = sorted({*[everything] * (None in views), *trained_on.values()} - {()})
     encoder = evidence.encoder
     fitted = encoder.fit(evidence.matrix, target, [blocks.rows(*fit) for fit in fits])
     states = dict(zip(fits, fitted, strict=True))
@@ -72,7 +87,7 @@ def cross_fit(
         for view, fit in zip(columns, fit_by_view, strict=True):
             if fit:
                 view[:, rows] = narrow(values[fit]).T
-    return columns, states[everything]
+    return columns, states.get(everything)
 
 
 def narrow(values: Any) -> Floats:

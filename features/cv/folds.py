@@ -7,13 +7,14 @@ import numpy as np
 
 from .._utils.arrays import Ints, Mask
 from ..target import Target
-from .crossfit import Blocks
+from .crossfit import Blocks, Dealer
 from .groups import join
 from .splits import after_lead_in, first_learners, in_time_order, purge, renumber, stratified
 
 INNER_BLOCKS = 4
 #: A fold must leave two independent rows to train on, one to fit and one to score.
 FEWEST_ROWS = 3
+MANY_COPIES = 0.05
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,15 @@ class Folds:
         places = [block for block in range(self.blocks.count) if block != fold]
         rng = np.random.default_rng([self.seed, 0 if fold is None else fold + 1])
         return Blocks(np.where(moved, rng.choice(places, groups.max() + 1)[groups], numbers))
+
+    @property
+    def dealer(self) -> Dealer | None:
+        """How the bank is cross-fitted, where enough rows have copies to pay for twice the fits.
+
+        Otherwise copies would share their target means, and a model would know them by those
+        values, which no new row has.
+        """
+        return self.dealt if self.copy_share >= MANY_COPIES else None
 
     def inner(self, fold: int | None, rows: Ints, target: Target, seed: int) -> Blocks:
         """Split a fold's training rows again, given their target alone."""

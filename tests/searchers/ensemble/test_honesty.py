@@ -203,3 +203,13 @@ def test_the_number_of_jobs_changes_no_bit(task):
     pd.testing.assert_frame_equal(one.evaluations_, three.evaluations_, check_exact=True)
     np.testing.assert_array_equal(one.held_out_, three.held_out_)
     np.testing.assert_array_equal(scores(one, data.customers), scores(three, data.customers))
+
+
+def test_a_fold_is_blind_to_its_labels_where_copies_learn_from_each_other():
+    X, y = flat("regression", rows=60)
+    X = pd.DataFrame(X).add_prefix("x").assign(shop=[f"s{n % 12}" for n in range(60)])
+    X, y = pd.concat([X, X], ignore_index=True), np.r_[y, y]
+    numbers, splits = fixed_folds(120, 3)
+    model = estimator("regression", SMALL, cv=splits)
+    assert_blind_to(numbers == 0, model, X, y)
+    assert model.model_.assessment.folds.dealer
