@@ -19,6 +19,8 @@ from ..columns.arithmetic import OPERATORS
 Expression: TypeAlias = tuple[Any, ...]
 
 CROSSES = ("frequency", "target_mean")
+#: A cross of more columns than this is named by its first few.
+MOST_LISTED = 6
 #: Statistics of the events themselves, of one of their numbers, and of one of their categories.
 OF_EVENTS = {
     "count": "The number of",
@@ -55,13 +57,18 @@ def operands(expression: Expression) -> Iterator[Expression]:
         yield expression
 
 
+def joined(sign: str, left: Expression, right: Expression) -> Expression:
+    """Order the sides where their order is immaterial, so that `a * b` and `b * a` are one."""
+    return (sign, left, right) if sign in "-/" or str(left) < str(right) else (sign, right, left)
+
+
 def shortened(expression: Expression) -> Iterator[Expression]:
     """What is left of some arithmetic when one part of it is taken out."""
     if expression[0] in OPERATORS:
         sign, left, right = expression
         yield from (left, right)
-        yield from ((sign, part, right) for part in shortened(left))
-        yield from ((sign, left, part) for part in shortened(right))
+        yield from (joined(sign, part, right) for part in shortened(left))
+        yield from (joined(sign, left, part) for part in shortened(right))
 
 
 def name_of(expression: Expression, labels: list[Any]) -> str:
@@ -70,9 +77,11 @@ def name_of(expression: Expression, labels: list[Any]) -> str:
         case ("feature", name):
             return str(name)
         case ("frequency", columns):
-            return f"frequency({' & '.join(columns)})"
+            return f"frequency({_listed(columns, ' & ')})"
         case ("target_mean", columns, label):
-            return f"target_mean({' & '.join(columns)})" + (f"[{labels[label]}]" if labels else "")
+            return f"target_mean({_listed(columns, ' & ')})" + (
+                f"[{labels[label]}]" if labels else ""
+            )
         case ("event", table, statistic, column, where, window):
             subject = table if column is None else f"{table}.{column}"
             return f"{statistic}({subject}{_limits(where, window)})"
@@ -85,16 +94,22 @@ def describe(expression: Expression, labels: list[Any]) -> str:
         case ("feature", name):
             return str(name)
         case ("frequency", columns):
-            return f"Other training rows with the same {' and '.join(columns)}"
+            return f"Other training rows with the same {_listed(columns, ' and ')}"
         case ("target_mean", columns, label):
             what = f"Share of {labels[label]} among" if labels else "Mean label of"
-            return f"{what} other rows with the same {' and '.join(columns)}, less the overall mean"
+            same = _listed(columns, " and ")
+            return f"{what} other rows with the same {same}, less the overall mean"
         case ("event", table, statistic, column, where, window):
             subject = table if column is None else f"{column} in {table}"
             return f"{STATISTICS[statistic]} {subject}{_limits(where, window)}"
     sides = (describe(side, labels) for side in expression[1:])
     word = OPERATORS[expression[0]][0]
     return f" {word} ".join(f"({side})" if " " in side else side for side in sides)
+
+
+def _listed(columns: tuple[str, ...], word: str) -> str:
+    many = len(columns) > MOST_LISTED
+    return word.join([*columns[:3], f"{len(columns) - 3} more"] if many else columns)
 
 
 def _limits(where: Expression | None, window: Expression | int | None) -> str:

@@ -14,6 +14,8 @@ from ..family import Memory
 from .expressions import CROSSES, OF_CATEGORIES, Expression, operands
 
 MOST_CROSSED = 64
+#: Fractions with more distinct values are measurements, which repeat only by rounding.
+MOST_FRACTIONS = 2000
 #: For each event table: its numbers, its categories, and each category's values that can filter.
 MOST_NUMBERS, MOST_CATEGORIES, MOST_VALUES = 32, 8, 64
 #: Bounds the size of one table's arrays, by leaving its last columns out.
@@ -77,7 +79,12 @@ def all_sources(data: Dataset, memory: Memory) -> Sources:
 
 def _repeating(data: Dataset) -> list[str]:
     names = usable(data, "category", "number")[: 8 * MOST_CROSSED]
-    repeating = [name for name in names if 1 < data[name].n_unique() <= data.rows / 2]
+
+    def repeats(column: pl.Series) -> bool:
+        measured = column.dtype.is_float() and (column != column.round()).any()
+        return 1 < column.n_unique() <= min(data.rows / 2, MOST_FRACTIONS if measured else np.inf)
+
+    repeating = [name for name in names if repeats(data[name])]
     # Among many columns, the categories are the ones worth crossing.
     repeating.sort(key=lambda name: data.kinds[name] != "category")
     return sorted(repeating[:MOST_CROSSED], key=names.index)

@@ -8,12 +8,7 @@ import numpy as np
 
 from ...features._utils.arrays import Floats, some_of
 from ...features.columns.arithmetic import OPERATORS
-from ...features.invented.expressions import (
-    OF_EVENTS,
-    OF_NUMBERS,
-    Expression,
-    operands,
-)
+from ...features.invented.expressions import OF_EVENTS, OF_NUMBERS, Expression, joined, operands
 from ...features.invented.sources import MOST_VALUES, EventArrays
 
 MOST_OPERANDS = 4
@@ -56,19 +51,19 @@ class Arithmetic:
             return self._grown(rng, expression) if chance < 0.3 else ("feature", self.names(rng))
         sign, left, right = expression
         if chance < 0.12:
-            return _joined(rng.choice(list(OPERATORS)), left, right)
+            return joined(rng.choice(list(OPERATORS)), left, right)
         if chance < 0.3:
             return self._grown(rng, expression)
         if chance < 0.38:
             return left if rng.random() < 0.5 else right  # type: ignore[no-any-return]
         if chance < 0.69:
-            return _joined(sign, self._changed(rng, left), right)
-        return _joined(sign, left, self._changed(rng, right))
+            return joined(sign, self._changed(rng, left), right)
+        return joined(sign, left, self._changed(rng, right))
 
     def _grown(self, rng: Random, expression: Expression) -> Expression:
         sides = [expression, ("feature", self.names(rng))]
         rng.shuffle(sides)
-        return _joined(rng.choice(list(OPERATORS)), *sides)
+        return joined(rng.choice(list(OPERATORS)), *sides)
 
 
 class Crosses:
@@ -97,6 +92,22 @@ class Crosses:
     def _cross(self, averaged: bool, columns: set[str]) -> Expression:
         ordered = tuple(sorted(columns))
         return ("target_mean", ordered, self.label) if averaged else ("frequency", ordered)
+
+
+class WholeRows:
+    """The target mean of the rows that are equal in every repeating column.
+
+    Where rows recur, their earlier labels can say more than any smooth function of the columns.
+    """
+
+    def __init__(self, columns: list[str], label: int) -> None:
+        self.expression = "target_mean", tuple(sorted(columns)), label
+
+    def draw(self, rng: Random) -> Expression:
+        return self.expression
+
+    def neighbour(self, rng: Random, expression: Expression) -> Expression:
+        return expression
 
 
 class EventStatistics:
@@ -178,8 +189,3 @@ class EventStatistics:
         if self.timed:
             return list(OF_EVENTS if column is None else OF_NUMBERS)
         return ["count", "share"] if column is None else ["mean", "sum", "min", "max", "std"]
-
-
-def _joined(sign: str, left: Expression, right: Expression) -> Expression:
-    """Order the sides where their order is immaterial, so that a chain sees one expression."""
-    return (sign, left, right) if sign in "-/" or str(left) < str(right) else (sign, right, left)

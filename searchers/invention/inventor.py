@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from random import Random
+from statistics import NormalDist
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ..learners.base import Inputs, Sample
 from ..learners.boosting.learner import Boosting
 from ..metrics.losses import fitting_loss, gradients
 from ..runtime.chain import Chain
-from .grammars import Arithmetic, Choice, Crosses, EventStatistics, Grammar
+from .grammars import Arithmetic, Choice, Crosses, EventStatistics, Grammar, WholeRows
 from .residuals import evidence, explained
 
 #: The columns that the quick model reads, and those of them that arithmetic draws on.
@@ -30,6 +31,8 @@ LENIENCE = 0.2
 PER_ROUND, MOST_TRIED = 12, 40_000
 #: Fewer rows than this cannot show that one feature of thousands is real.
 FEWEST_ROWS = 50
+#: Whole rows are crossed if this share of them repeat another.
+LEAST_RECURRING = 0.03
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,9 @@ class Inventor:
             [EventStatistics(*entry)] * width for entry in self.sources.events.items()
         ]
         if columns := list(self.sources.levels):
+            whole = self.evaluator.keys(WholeRows(columns, 0).expression)
+            if len(np.unique(whole)) < (1 - LEAST_RECURRING) * len(whole):
+                kinds.append([WholeRows(columns, label) for label in range(width)])
             choice = Choice(columns, np.ones(len(columns)))
             kinds.append([Crosses(choice, label) for label in range(width)])
         if len(numbers) > 1:
@@ -138,6 +144,9 @@ class Inventor:
         """Take each pick's part out of the residuals, so that the next explains something else."""
         batch: list[Expression] = []
         sure = 2 * math.log(tried / FALSE_ALARM)
+        if isinstance(kind, WholeRows):
+            # That bound allows for a search among tests and cuts. This is one planned test.
+            sure = NormalDist().inv_cdf(FALSE_ALARM / tried) ** 2
         for label, candidate in ranked[: 5 * PER_ROUND]:
             expression, found = self._simplest(candidate, residuals[label])
             if len(batch) >= PER_ROUND or self._name(expression) in self.taken:

@@ -128,3 +128,14 @@ def test_whole_numbers_filter_events_as_codes():
     events = {"log": {"table": log, "key": "patient"}}
     model.fit(pd.DataFrame({"patient": y.index}), y.to_numpy(), events=events)
     assert "log.value where test = 50812" in invented(model).feature.iloc[0]
+
+
+def test_rows_that_recur_are_predicted_from_their_earlier_labels():
+    """Each of 300 cases has an effect of its own, which no four of its six columns give away."""
+    rng = np.random.default_rng(0)
+    cases = pd.DataFrame(rng.integers(3, size=(300, 6)), columns=list("abcdef")).drop_duplicates()
+    effects, drawn = rng.normal(size=len(cases)), rng.integers(len(cases), size=1200)
+    X, y = cases.iloc[drawn].reset_index(drop=True), effects[drawn] + rng.normal(0, 0.1, 1200)
+    model = estimator("regression", INVENTING, cv=4).fit(X[:900], y[:900])
+    assert "target_mean(a & b & c & d & e & f)" in set(invented(model)["feature"])
+    assert root_mean_squared_error(y[900:], model.predict(X[900:])) < 0.45
