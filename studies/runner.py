@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..features.errors import InputError
+from ..features.persist.archive import require_storable
 from ..features.tables.history import History
 from ..features.tables.layout import Layout, NewRows
 from ..features.tables.loading import Training
@@ -40,13 +41,11 @@ from .folder.starting import (
     load_tables,
     new_manifest,
     require_possible,
-    stored_document,
     stored_file,
 )
 from .folder.status import Status
 from .listener import Listener
 from .report import Excerpts, ReportData, gather, take_excerpts
-from .trends import without_trends
 
 #: Seconds of a time budget that are kept for saving the model and writing the report.
 RESERVE = 0.5
@@ -70,6 +69,7 @@ class Runner:
         training, test = self._read(file)
         require_possible(file.contents, training)
         settings = file.contents.settings()
+        require_storable(settings)
         self.listener.running(self.folder.path, bool(plugins.named_in(file.document)))
         self.folder.create(new_manifest(self.folder, file, training), {})
         with self.folder.locked():
@@ -121,8 +121,6 @@ class Runner:
         training, test = self._read(file)
         budget = Budget(evaluations or None, progress=self._show)
         problem, model = refit_model(old, training, budget, self.workers)
-        if file.contents.snapshots is not None:
-            model = without_trends(model)
         kept = self._from_tables(training, test, problem)
         manifest = new_manifest(self.folder, file, training)
         manifest.status = Status.finished(manifest.status.name, model, training.layout)
@@ -222,8 +220,6 @@ class Runner:
             storage,
             checkpoints=Checkpoints(folder.writable(CHECKPOINTS), True, folder.trust),
         )
-        if "snapshots" in stored_document(folder):
-            model = without_trends(model)
         report_data, totals = self._report_data(model, storage), storage.totals()
         folder.save(MODEL, model)
         folder.save(REPORT_DATA, report_data)

@@ -42,7 +42,7 @@ LAYERS = {
     "studies": [
         "config listener demo_data",
         "folder export",
-        "report demo notebook trends",
+        "report demo notebook",
         "runner adopting rows",
         "opened",
         "serving",

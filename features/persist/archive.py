@@ -36,6 +36,9 @@ _DAMAGE = (
 )
 
 
+_SCALARS = {type(None), bool, int, float, str}
+
+
 class UntrustedError(InputError):
     """A file holds a user's own Python object, and loading it was not consented to."""
 
@@ -71,6 +74,11 @@ def save(value: Any, path: Path) -> None:
                 np.lib.format.write_array(entry, joined, allow_pickle=False)
 
 
+def require_storable(value: Any) -> None:
+    """Raise now what `save` would raise later."""
+    _Packer({}).pack(value)
+
+
 def load(path: Path, trust: bool = False) -> Any:
     """Load what `save` wrote. Without `trust`, no code in the file runs."""
     require_working_threads()
@@ -104,7 +112,7 @@ class _Packer:
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, list):
-            return [self.pack(item) for item in value]
+            return value if set(map(type, value)) <= _SCALARS else list(map(self.pack, value))
         if isinstance(value, tuple):
             return {"tuple": self.pack(list(value))}
         if isinstance(value, dict):
@@ -121,7 +129,13 @@ class _Packer:
             return {"frame": self.pack(buffer.getvalue())}
         if name := stored_name(type(value)):
             return {"instance": [name, self.pack(_fields(value))]}
-        return {"pickle": self.pack(pickle.dumps(value))}
+        try:
+            return {"pickle": self.pack(pickle.dumps(value))}
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise InputError(
+                f"A {type(value).__name__} cannot be stored ({error}). "
+                "Define it, and any function that it holds, by name at the top of a module."
+            ) from error
 
     def _pool(self, array: Array) -> list[Any]:
         order = "F" if np.isfortran(array) else "C"

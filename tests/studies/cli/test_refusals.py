@@ -49,6 +49,16 @@ def test_a_mistake_is_named_and_leaves_no_folder(tmp_path, old, new, words):
     assert {path.name for path in tmp_path.iterdir()} == {"study.toml", "train.csv", "test.csv"}
 
 
+def test_a_metric_that_cannot_be_stored_is_refused_before_any_work(tmp_path):
+    file = write_project(tmp_path, STUDY.replace("folds = 2", 'metric = "nameless:gap"'))
+    (tmp_path / "nameless.py").write_text(
+        "from covey.searchers import Metric\n"
+        "gap = Metric('gap', lambda y, p, w: abs(y - p).mean(), greater_is_better=False)\n"
+    )
+    assert "by name at the top of a module" in refusal("run", file, "--out", tmp_path / "study")
+    assert not (tmp_path / "study").exists()
+
+
 def test_the_test_table_is_checked_before_any_work(tmp_path):
     file = write_project(tmp_path)
     edit(tmp_path / "test.csv", "shop", "store")
