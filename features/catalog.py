@@ -70,3 +70,8 @@ FAMILIES = {
     "file_vectors": Listing("text.vectors:file_vectors", _TEXT),
     "sentence_vectors": Listing("text.vectors:sentence_vectors", _TEXT),
 }
+#: These only recombine columns that are in the bank already.
+DERIVED = frozenset(
+    {"crosses", "arithmetic", "components", "similar_rows", "group_statistics"}
+    | {"coordinates", "neighbours", "fills"}
+)

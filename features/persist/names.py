@@ -44,6 +44,7 @@ STORED_CLASSES = {
     "LinearState": "searchers.learners.linear:LinearState",
     "Member": "searchers.model.predictor:Member",
     "Model": "searchers.model.model:Model",
+    "Power": "searchers.learners.stack.powers:Power",
     "PreparedFold": "searchers.prepare.fold_data:PreparedFold",
     "Problem": "searchers.prepare.problem:Problem",
     "Recipe": "searchers.learners.sklearn_models:Recipe",

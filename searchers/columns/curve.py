@@ -14,7 +14,6 @@ from ..learners.stack.validating import StackBuilder
 from ..metrics.links import TargetScale, from_margin
 from ..metrics.metric import Metric
 from ..model.assessment import margins_of_error
-from ..runtime.workers import Workers
 
 #: The learners that are quick enough for every point of every fold, and their shares of the effort.
 QUICK = {
@@ -64,7 +63,7 @@ class QuickModel:
         if self.metric.on_labels:
             inner = self.scale.restore(from_margin(task, stack.blend(builder.outputs())))
             threshold = self.metric.best_threshold(self.scale.unscale(builder.target), inner)
-        margins = stack.margins(held_out, self.learners, Workers(1))
+        margins = stack.margins(held_out, self.learners)
         return Predicted(self.scale.restore(from_margin(task, margins)), threshold)
 
 

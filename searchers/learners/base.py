@@ -153,12 +153,16 @@ class BaseSpec(NamedTuple):
         share: Its share of the stack's effort, relative to the others'.
         columns: How many of the most important columns it reads.
         focus: Columns weigh as their importance to this power.
+        plain: It passes over derived features, such as ratios and components, which can be noise.
+        unskews: It learns a root of a skewed amount.
     """
 
     params: Params
     share: float
     columns: int
     focus: float = 0.0
+    plain: bool = False
+    unskews: bool = False
 
 
 class LearnerError(Exception):

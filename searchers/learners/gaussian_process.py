@@ -35,11 +35,17 @@ class Hyperparameters(NamedTuple):
 
 
 class GaussianProcess(KernelRidge):
-    """A Matérn kernel plus a linear one, tuned for the marginal likelihood of batches of rows."""
+    """A Matérn kernel plus a linear one, tuned for the marginal likelihood of batches of rows.
+
+    With `local`, a batch is a row and its neighbours, which show the kernel at short range.
+    """
 
     name, row_cost = "gaussian_process", 6e-6
     too_slow_for_subsets = True
-    base_models = (BaseSpec({}, 0.2, 100, 0.5),)
+    base_models = (
+        BaseSpec({}, 0.16, 100, 0.5),
+        BaseSpec({"local": True}, 0.14, 100, 0.3, plain=True, unskews=True),
+    )
 
     def suggest(self, trial: Chooser) -> Params:
         return {}
@@ -47,7 +53,7 @@ class GaussianProcess(KernelRidge):
     def solve(
         self, scaled: Floats, wanted: Floats, sample: Sample, params: Params, seed: int
     ) -> Solution:
-        found = _tune(scaled, wanted, sample, np.random.default_rng(seed))
+        found = _tune(scaled, wanted, sample, params.get("local", False), seed)
         sample, rows = replace(sample, effort=(1 - TUNING) * sample.effort), len(sample)
         if sample.blocks.forward or rows > MOST_EXACT or _solving_cost(rows) > 2.5 * sample.effort:
             return on_landmarks(
@@ -73,7 +79,7 @@ def _inverse(matrix: Floats) -> Floats:
 
 
 def _tune(
-    scaled: Floats, wanted: Floats, sample: Sample, rng: np.random.Generator
+    scaled: Floats, wanted: Floats, sample: Sample, local: bool, seed: int
 ) -> Hyperparameters:
     """Climb the marginal likelihood by Adam, on fresh rows at each step."""
     from scipy.special import expit
@@ -84,12 +90,15 @@ def _tune(
     spread *= 1 if sample.target.task == "regression" else 0.5
     sizes = np.arange(64, 1500, 16)
     size = sizes[STEPS * 1.8 * _solving_cost(sizes) <= TUNING * sample.effort].max(initial=64)
-    weights = sample.target.weights
+    weights, rng = sample.target.weights, np.random.default_rng(seed)
     usable = np.flatnonzero(weights) if weights.any() else np.arange(len(weights))
     at, mean, square = prior.copy(), np.zeros_like(prior), np.zeros_like(prior)
     for step in range(1, STEPS + 1):
-        rows = rng.permutation(usable)[:size]
         found = Hyperparameters(np.exp(at[:-3]), expit(at[-3]), np.exp(at[-2]), np.exp(at[-1]))
+        rows = rng.permutation(usable)[: MOST_EXACT if local else size]
+        if len(rows) > size:
+            distances = np.square(scaled[rows] - scaled[rows[0]]) @ found.stretch**2
+            rows = rows[np.argsort(distances, kind="stable")[:size]]
         slope = _slope(scaled[rows] * found.stretch, wanted[rows], found)
         slope -= (
             (at - prior)

@@ -72,7 +72,7 @@ def summary_sources(
     features, shares = np.full(len(ranking), -1), np.zeros(len(ranking))
     features[traced] = traced
     effects = shuffle_effects(
-        lambda rows: stack.margins(np.take_along_axis(matrix, rows, 0), learners, Workers(1)),
+        lambda rows: stack.margins(np.take_along_axis(matrix, rows, 0), learners),
         len(matrix),
         features,
     )

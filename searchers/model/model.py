@@ -207,7 +207,8 @@ class Model:
         """As `predict_members`, on the scale that they learned."""
         workers, summary = Workers(jobs if len(matrix) >= THREADED_ROWS else 1), None
         if self.stack and len(matrix):
-            summary = self.stack.blend(self._base_models.outputs(Inputs(matrix), workers))
+            outputs = self.stack.restored(self._base_models.outputs(Inputs(matrix), workers))
+            summary = self.stack.blend(outputs)
         return self.predictor.outputs(Inputs(matrix, summary), workers)
 
     @cached_property

@@ -43,7 +43,10 @@ def prepare_final(run: Run, prepared: dict[int, PreparedFold]) -> FinalData:
         return FinalData(plain, plain, importance, None)
     recipe, margins = _cross_fitted_summary(problem, deciding)
     sample = replace(plain, effort=budget.effort("summarising"))
-    fit = partial(fit_stack, sample, run.learners, importance, recipe, seed, run.workers)
+    # A base model has one core, however many share the stage's time.
+    longest = sample.effort / budget.cores if budget.timed else sample.effort
+    given = sample, run.learners, importance, problem.derived
+    fit = partial(fit_stack, *given, recipe, seed, run.workers, longest)
     # A stored stack reads features by position, and so serves only beside the same inventions.
     invented = "".join(problem.bank.names[problem.width :])
     name = f"summary-{zlib.crc32(invented.encode()):08x}" if invented else "summary"

@@ -16,7 +16,6 @@ from ..learners.stack.tuning import tune
 from ..learners.stack.validating import StackBuilder
 from ..runtime.budget import fold_rows, search_rows
 from ..runtime.checkpoints import WORTH_REDOING
-from ..runtime.workers import Workers
 from ..subset import slot_names
 from .fold_data import FoldData, PreparedFold
 from .problem import CELLS, Problem
@@ -50,7 +49,7 @@ def prepare(
     scored = sample.scored[-math.ceil(search_rows(work) * sample.blocks.count / len(rows)) :]
     builder = unsearched = None
     if settings.stacks(problem.width):
-        builder = StackBuilder(replace(sample, scored=scored), importance, seed)
+        builder = StackBuilder(replace(sample, scored=scored), importance, seed, problem.derived)
         builder.probe(run.learners, PROBING * effort)
         stack = builder.stack()
         unsearched = stack.blend(_held_outputs(run, problem, fold, stack))
@@ -108,9 +107,7 @@ def _rank(sample: Sample, effort: float, seed: int) -> tuple[ForestState, Floats
 
 
 def _held_outputs(run: Run, problem: Problem, fold: int, stack: Stack) -> Floats:
-    return _on_held_out(
-        problem, fold, lambda matrix: stack.outputs(matrix, run.learners, Workers(1))
-    )
+    return _on_held_out(problem, fold, lambda matrix: stack.outputs(matrix, run.learners))
 
 
 def _on_held_out(problem: Problem, fold: int, predict: Callable[[Floats], Floats]) -> Floats:

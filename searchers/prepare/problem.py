@@ -9,6 +9,7 @@ import numpy as np
 
 from ...features._utils.arrays import Array, Floats, Ints
 from ...features.bank import Bank, TrainingMatrix, build_bank
+from ...features.catalog import DERIVED
 from ...features.cv.folds import FEWEST_ROWS, Folds, bounded_rows
 from ...features.errors import InputError
 from ...features.invented.expressions import Expression
@@ -94,6 +95,11 @@ class Problem:
     def names(self) -> list[str]:
         """The bank's names, and last the summary's."""
         return slot_names(self.bank)
+
+    @property
+    def derived(self) -> list[int]:
+        """The positions of the features that only recombine others, invented ones apart."""
+        return [i for i, feature in enumerate(self.bank.features) if feature.family in DERIVED]
 
     def metric(self, settings: Settings) -> Metric:
         metric = resolve_metric(settings.validation.metric, self.truth)
@@ -198,6 +204,7 @@ def _of_all_columns(
         target,
         folds.purged,
         settings.features,
+        dealer=folds.dealer,
         inventing=settings.search.invent,
         seed=settings.search.seed,
         jobs=workers.cores,

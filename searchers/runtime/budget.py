@@ -120,6 +120,12 @@ class Budget:
             s: min(share * work, most.get(s, work))
             for s, share in zip(STAGES, SHARES[stacked], strict=True)
         }
+        if stacked and budget.timed:
+            # However late it is, every member must be validated and fitted.
+            for stage, least in ("selecting", 0.5), ("fitting", 0.3):
+                short = min(least * members * candidate, 2 * allowed[stage]) - allowed[stage]
+                allowed[stage] += max(short, 0)
+                allowed["preparing"] -= max(short, 0)
         return replace(budget, work=work, allowed=allowed)
 
     def effort(self, stage: str, task: int = 0, tasks: int = 1, abreast: bool = False) -> float:

@@ -266,6 +266,14 @@ members = 2
 """
 
 
+def prices(home, random):
+    """A skewed amount, of which a base model learns a root."""
+    write_probes(home, random)
+    table = pl.read_csv(home / "train.csv")
+    table.with_columns(pl.col("level").exp().round(3)).write_csv(home / "train.csv")
+    return CURVES.replace("pinball(0.8)", "rmse").replace("summaries = false", "invent = false")
+
+
 def compact(home, random):
     """A regression on columns that were chosen under every kind of limit."""
     write_probes(home, random)
@@ -640,8 +648,7 @@ def make(write_tables, destination):
 
 
 def main():
-    studies = visits, houses, shops, wards, curves, compact, orders, questions, plugins, interrupted
-    for write_tables in (one for one in studies if one.__name__ in sys.argv[1:]):
+    for write_tables in (globals()[name] for name in sys.argv[1:]):
         destination = Path(__file__).parent / str(FORMAT) / write_tables.__name__
         if not destination.exists():
             make(write_tables, destination)

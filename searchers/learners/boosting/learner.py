@@ -20,6 +20,7 @@ from .mixing import Mixing, draw_mixing, with_mixes
 #: `mixes` adds so many random sums of columns.
 DEFAULTS: Params = dict(leaves=16, leaf=5.0, l2=10.0, tries=32, refine=False, subsample=0.6)  # noqa: C408
 MOST_ROUNDS = 8000
+_GREEDY: Params = {"leaf": 4.0, "l2": 3.0, "refine": True, "subsample": 0.7}
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ class Boosting(Learner):
     name, column_cost, row_cost, sizes_itself = "boosting", 4e-8, 0, True
     follows_loss = tuned = True
     base_models = (
-        BaseSpec({"leaves": 64, "leaf": 2.0, "l2": 5.0}, 0.2, 100, 0.5),
-        BaseSpec({"leaves": 16, "tries": 8}, 0.14, 300, 0.3),
-        BaseSpec({"leaves": 8, "tries": 64, "refine": True}, 0.12, 100, 0.5),
+        BaseSpec({"leaves": 64, "leaf": 2.0, "l2": 5.0}, 0.18, 100, 0.5),
+        BaseSpec(_GREEDY | {"leaves": 24, "tries": 96}, 0.18, 300, 0.2, unskews=True),
+        BaseSpec(_GREEDY | {"leaves": 6, "leaf": 8.0, "tries": 192}, 0.1, 300, plain=True),
         BaseSpec({"leaves": 24, "mixes": 48}, 0.14, 80, 0.5),
         BaseSpec({"leaves": 3, "l2": 30.0, "tries": 16}, 0.08, 200, 0.3),
     )
@@ -62,7 +63,7 @@ class Boosting(Learner):
             "leaves": trial.suggest_int("boosting.leaves", 2, 128, log=True),
             "leaf": trial.suggest_float("boosting.leaf", 1, 40, log=True),
             "l2": trial.suggest_float("boosting.l2", 1, 200, log=True),
-            "tries": trial.suggest_categorical("boosting.tries", (8, 16, 32, 64)),
+            "tries": trial.suggest_categorical("boosting.tries", (8, 16, 32, 64, 128)),
             "refine": trial.suggest_categorical("boosting.refine", (False, True)),
             "subsample": trial.suggest_float("boosting.subsample", 0.3, 1),
         }

@@ -1,5 +1,6 @@
 """Fits the stack that serves new rows, from the folds' recipes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,8 +22,8 @@ def agree(recipes: list[Stack], weights: list[float]) -> Stack:
     for recipe in recipes:
         for model, weight in zip(recipe.models, weights, strict=True):
             given = {k: v for k, v in model.params.items() if k not in ("rounds", "eta", "alpha")}
-            own = alike.setdefault(repr((model.learner, given, model.focus, model.share)), [])
-            own.append(replace(model, weight=weight / len(recipes)))
+            kind = repr((model.learner, given, model.focus, model.share, model.plain))
+            alike.setdefault(kind, []).append(replace(model, weight=weight / len(recipes)))
     models = []
     for own in alike.values():
         own.sort(key=lambda model: model.params.get("rounds", 0) * model.params.get("eta", 0))
@@ -37,19 +38,24 @@ def fit_stack(
     sample: Sample,
     learners: dict[str, Learner],
     importance: Floats,
+    derived: Sequence[int],
     recipe: Stack,
     seed: int,
     workers: Workers,
+    longest: float,
 ) -> Stack:
-    """Fit the base models to every row. Those of more weight get more of the effort."""
+    """Fit the base models to every row. Those of more weight get more effort, up to `longest`."""
     claims = np.sqrt([model.share * model.weight for model in recipe.models])
 
     def one(place: int) -> BaseModel:
         model = recipe.models[place]
         learner = (BUILT_IN | learners)[model.learner]
-        own = replace(sample, effort=sample.effort * claims[place] / claims.sum())
-        spec = BaseSpec(model.params, model.share, len(model.columns), model.focus)
-        columns, narrowed = narrow(own, importance, learner, spec)
+        own = replace(sample, effort=min(longest, sample.effort * claims[place] / claims.sum()))
+        spec = BaseSpec(model.params, model.share, len(model.columns), model.focus, model.plain)
+        if model.power:
+            highest = float(sample.target.values.max())
+            model = replace(model, power=replace(model.power, highest=highest))
+        columns, narrowed = narrow(own, importance, derived, learner, spec, model.power)
         try:
             state = fit(learner, narrowed, model.params, seed + place)
         except Exception:

@@ -14,12 +14,16 @@ from ..base import Inputs, Learner, Params
 from ..catalog import BUILT_IN
 from ..fused.fusion import Fusion, Part
 from ..linear import NEARLY_EXACT
+from .powers import Power
 from .weights import blend_weights
 
 
 @dataclass(frozen=True)
 class BaseModel:
-    """One model of a stack. `columns` are positions in the bank; the rest is as in `BaseSpec`."""
+    """One model of a stack. `columns` are positions in the bank. Its states learned under `power`.
+
+    The rest is as in `BaseSpec`.
+    """
 
     learner: str
     params: Params
@@ -28,6 +32,8 @@ class BaseModel:
     states: list[Any]
     share: float = 1.0
     focus: float = 0.0
+    plain: bool = False
+    power: Power | None = None
 
 
 @dataclass(frozen=True)
@@ -38,14 +44,21 @@ class Stack:
     models: list[BaseModel]
     of_margins: bool = True
 
-    def outputs(self, matrix: Floats, learners: dict[str, Learner], workers: Workers) -> Floats:
+    def outputs(self, matrix: Floats, learners: dict[str, Learner]) -> Floats:
         """Each base model's predictions for rows of the whole bank."""
-        return self.fused(learners).outputs(Inputs(matrix), workers)
+        return self.restored(self.fused(learners).outputs(Inputs(matrix), Workers(1)))
 
     def fused(self, learners: dict[str, Learner]) -> Fusion:
         """The base models, ready to predict any number of times."""
         known = BUILT_IN | learners
         return Fusion([Part(known[m.learner], m.states, m.columns) for m in self.models])
+
+    def restored(self, outputs: Floats) -> Floats:
+        """Take what the fused models predict to the target's own scale, in place."""
+        for model, own in zip(self.models, outputs, strict=True):
+            if model.power:
+                own[:] = model.power.undo(own)
+        return outputs
 
     def blend(self, outputs: Floats) -> Floats:
         """The margins that the base models' `outputs` give together."""
@@ -54,8 +67,8 @@ class Stack:
             return np.asarray(sum(weights * to_margin(self.task, outputs)))
         return to_margin(self.task, np.asarray(sum(weights * outputs)))
 
-    def margins(self, matrix: Floats, learners: dict[str, Learner], workers: Workers) -> Floats:
-        return self.blend(self.outputs(matrix, learners, workers))
+    def margins(self, matrix: Floats, learners: dict[str, Learner]) -> Floats:
+        return self.blend(self.outputs(matrix, learners))
 
     def reweighed(self, outputs: Floats, target: Target) -> "Stack":
         """Weigh the base models by how well their `outputs` for unseen rows fit the target."""

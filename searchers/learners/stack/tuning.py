@@ -2,9 +2,8 @@
 
 import optuna
 
-from ...metrics.losses import fitting_loss
 from ...runtime.logs import quiet_optuna
-from .validating import StackBuilder, Trial
+from .validating import StackBuilder
 
 #: The nominal seconds that Optuna takes to propose a trial, and how that grows with each trial.
 PROPOSING, SLOWING = 0.004, 4e-5
@@ -16,14 +15,10 @@ LUCK = 0.5
 
 def tune(builder: StackBuilder, effort: float) -> None:
     """Add one model: the best that tuning finds, or with little effort the best so far again."""
-
-    def loss(trial: Trial) -> float:
-        return fitting_loss(builder.target, trial.found.predictions[builder.scored])
-
     tunable = [one for one in builder.trials if one.learner.tuned]
     if not tunable:
         return
-    start = best = min(tunable, key=loss)
+    start = best = min(tunable, key=lambda one: one.loss)
     end, stale = builder.spent + effort, 0
     if effort > FEWEST_TRIALS * (start.spent + PROPOSING):
         sampler = optuna.samplers.TPESampler(seed=builder.seed, n_startup_trials=8)
@@ -40,9 +35,9 @@ def tune(builder: StackBuilder, effort: float) -> None:
                 focus=focus,
             )
             trial = builder.run(start.learner, spec, own)
-            study.tell(asked, loss(trial))
+            study.tell(asked, trial.loss)
             builder.spent += PROPOSING + SLOWING * asked.number
-            best, stale = (trial, 0) if loss(trial) < loss(best) else (best, stale + 1)
+            best, stale = (trial, 0) if trial.loss < best.loss else (best, stale + 1)
     # The best of many trials is partly lucky, and more so on few rows.
     margin = LUCK / len(builder.target) ** 0.5
-    builder.trials.append(best if loss(best) < (1 - margin) * loss(start) else start)
+    builder.trials.append(best if best.loss < (1 - margin) * start.loss else start)

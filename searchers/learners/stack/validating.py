@@ -1,18 +1,23 @@
 """Builds one fold's stack: tries each base model briefly, then spends more on the best."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ....features._utils.arrays import Floats, Ints
+from ...metrics.losses import fitting_loss
 from ..base import BaseSpec, Inputs, Learner, LearnerError, Sample, Validation, afford, validate
 from ..catalog import BUILT_IN
 from .model import BaseModel, Stack
+from .powers import Power, choose_power
 
 #: A model is left out where its least cost is this many times its share of the effort.
 TOO_DEAR = 4
 #: A model that used all its effort runs again only with at least this many times as much.
 WORTH_RERUNNING = 2
+#: With new columns, a model of no weight may earn some, and claims effort as if it had this much.
+HOPED_WEIGHT = 0.01
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Trial:
     columns: Ints
     effort: float
     found: Validation
+    power: Power | None
+    loss: float
 
     @property
     def spent(self) -> float:
@@ -31,10 +38,17 @@ class Trial:
 
 
 class StackBuilder:
-    """Holds a fold's rows of the whole bank, and the base models that were tried on them."""
+    """Holds a fold's rows of the whole bank, and the base models that were tried on them.
 
-    def __init__(self, sample: Sample, importance: Floats, seed: int) -> None:
-        self.sample, self.importance, self.seed = sample, importance, seed
+    Args:
+        derived: The positions of the columns that `plain` models pass over.
+    """
+
+    def __init__(
+        self, sample: Sample, importance: Floats, seed: int, derived: Sequence[int] = ()
+    ) -> None:
+        self.sample, self.importance, self.seed, self.derived = sample, importance, seed, derived
+        self.power = choose_power(sample.target)
         self.scored = sample.is_scored()
         self.target = sample.target.take(self.scored)
         self.trials: list[Trial] = []
@@ -43,6 +57,8 @@ class StackBuilder:
     def probe(self, learners: dict[str, Learner], effort: float) -> None:
         """Try each of the learners' base models."""
         specs = [(one, spec) for one in learners.values() for spec in one.base_models]
+        # Learners that declare no base model still stack, as the linear learner.
+        specs = specs or [(BUILT_IN["linear"], BUILT_IN["linear"].base_models[0])]
         unit = effort / sum(spec.share for _, spec in specs)
         # Every fold of a study must decide alike, so the rows are rounded to a power of two.
         rows = 2 ** round(np.log2(len(self.sample)))
@@ -64,27 +80,31 @@ class StackBuilder:
 
     def deepen(self, effort: float, widened: bool) -> None:
         """Run again the models with weight that can use new columns or more effort."""
-        weights = np.array([model.weight for model in self.stack().models])
+        weights = np.array([model.weight + HOPED_WEIGHT * widened for model in self.stack().models])
         hungry = np.array([widened or one.spent > 0.8 * one.effort for one in self.trials])
         claims = hungry * np.sqrt(weights * [one.spec.share for one in self.trials])
         for place in np.argsort(claims, kind="stable"):
             old, own = self.trials[place], effort * claims[place] / (claims.sum() or 1)
             if claims[place] and own >= (0.5 if widened else WORTH_RERUNNING) * old.spent:
-                self.trials[place] = self.run(old.learner, old.spec, own)
-                effort -= self.trials[place].spent
+                new = self.run(old.learner, old.spec, own)
+                self.trials[place], effort = new if new.loss < old.loss else old, effort - new.spent
             claims[place] = 0
 
     def run(self, learner: Learner, spec: BaseSpec, effort: float) -> Trial:
-        columns, sample = narrow(
-            replace(self.sample, effort=effort), self.importance, learner, spec
-        )
+        power = self.power if spec.unskews else None
+        sample = replace(self.sample, effort=effort)
+        columns, sample = narrow(sample, self.importance, self.derived, learner, spec, power)
         try:
             found = validate(learner, sample, spec.params, self.seed)
         except LearnerError:
             # The linear learner stands in, so that every fold has the same number of models.
             learner, spec = BUILT_IN["linear"], spec._replace(params={})
             found = validate(learner, sample, {}, self.seed)
-        trial = Trial(learner, spec, columns, effort, found)
+        if power:
+            power = power.unbiased(found.predictions[self.scored], self.target)
+            found = found._replace(predictions=power.undo(found.predictions))
+        loss = fitting_loss(self.target, found.predictions[self.scored])
+        trial = Trial(learner, spec, columns, effort, found, power, loss)
         self.spent += trial.spent
         return trial
 
@@ -102,6 +122,8 @@ class StackBuilder:
                 t.found.states,
                 t.spec.share,
                 t.spec.focus,
+                t.spec.plain,
+                t.power,
             )
             for t in self.trials
         ]
@@ -109,11 +131,22 @@ class StackBuilder:
 
 
 def narrow(
-    sample: Sample, importance: Floats, learner: Learner, spec: BaseSpec
+    sample: Sample,
+    importance: Floats,
+    derived: Sequence[int],
+    learner: Learner,
+    spec: BaseSpec,
+    power: Power | None,
 ) -> tuple[Ints, Sample]:
     """The most important columns that the spec asks for and that the sample's effort affords."""
     count = afford(sample.effort, len(sample) * learner.column_cost, 20, spec.columns)
-    columns = np.sort(np.argsort(-importance, kind="stable")[: min(count, spec.columns)])
+    ranked = np.argsort(-importance, kind="stable")
+    if spec.plain and len(derived) < len(ranked):
+        ranked = ranked[~np.isin(ranked, derived)]
+    columns = np.sort(ranked[: min(count, spec.columns)])
     emphasis = (importance[columns] + 0.01 * importance[columns].mean()) ** spec.focus
     inputs = Inputs(sample.inputs.matrix[:, columns])
-    return columns, replace(sample, inputs=inputs, emphasis=emphasis / emphasis.mean())
+    target = power.apply(sample.target) if power else sample.target
+    return columns, replace(
+        sample, inputs=inputs, target=target, emphasis=emphasis / emphasis.mean()
+    )

@@ -9,7 +9,10 @@ from sklearn.metrics import root_mean_squared_error as rmse
 from covey.features.cv.crossfit import Blocks
 from covey.features.target import Target
 from covey.searchers import Inputs, Sample
+from covey.searchers.learners.base import BaseSpec
 from covey.searchers.learners.catalog import BUILT_IN
+from covey.searchers.learners.stack.powers import choose_power
+from covey.searchers.learners.stack.validating import StackBuilder
 
 
 def sample_of(X, y, effort=0.3):
@@ -59,3 +62,56 @@ def test_a_nearly_exact_trend_goes_on_beyond_the_training_range():
     X = np.c_[rng.uniform(0, 10, 400), rng.normal(size=(400, 2))]
     model = estimator("regression", SMALL).fit(X, 3 * X[:, 0] + X[:, 1] + rng.normal(0, 0.3, 400))
     assert model.predict([[25, 0, 0], [-10, 1, 0]]) == pytest.approx([75, -29], rel=0.05)
+
+
+def amounts(rows, seed):
+    """Four factors multiply, and so does the noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-1, 1, (rows, 4))
+    return X, np.exp(X.sum(axis=1) + rng.normal(0, 0.1, rows))
+
+
+def stack_error(sample, learner, spec, X, y, derived=()):
+    builder = StackBuilder(sample, np.ones(X.shape[1]), 0, derived)
+    builder.trials.append(builder.run(BUILT_IN[learner], spec, 0.1))
+    predictions = builder.stack().margins(X, {})[:, 0]
+    return rmse(y, predictions), predictions
+
+
+def test_a_root_of_a_skewed_amount_is_learned_better_and_within_its_range():
+    sample, (X, y), spec = sample_of(*amounts(400, 0)), amounts(4000, 1), BaseSpec({}, 1, 10)
+    error = stack_error(sample, "linear", spec._replace(unskews=True), X, y)[0]
+    assert error < 0.7 * stack_error(sample, "linear", spec, X, y)[0]
+    far = stack_error(sample, "linear", spec._replace(unskews=True), X + 10, y)[1]
+    assert far.max() <= sample.target.values.max()
+
+
+def test_undoing_a_root_gives_the_mean_and_not_the_median():
+    X, y = amounts(2000, 0)
+    y *= np.random.default_rng(1).lognormal(0, 1, len(y))
+    predictions = stack_error(sample_of(X, y), "linear", BaseSpec({}, 1, 10, unskews=True), X, y)[1]
+    assert predictions.mean() == pytest.approx(y.mean(), rel=0.02)
+
+
+@pytest.mark.parametrize("change", [np.log, np.negative, np.zeros_like, lambda y: np.log(y) + 9])
+def test_a_target_that_is_no_skewed_amount_is_left_alone(change):
+    X, y = amounts(400, 0)
+    assert choose_power(sample_of(X, y).target)
+    assert choose_power(sample_of(X, change(y)).target) is None
+
+
+def test_a_plain_model_reads_no_derived_feature():
+    (X, y), spec = amounts(400, 0), BaseSpec({}, 1, 10, plain=True)
+    sample, changed = sample_of(X, y), X * [1, 0, 1, -1]
+    found = [stack_error(sample, "linear", spec, rows, y, [1, 3])[1] for rows in (X, changed)]
+    np.testing.assert_array_equal(*found)
+    assert np.corrcoef(found[0], X[:, 0] + X[:, 2])[0, 1] > 0.95
+
+
+def test_learners_with_no_base_model_still_fit():
+    class Aloof(type(BUILT_IN["linear"])):
+        base_models = ()
+
+    X, y = smooth(120, 0)
+    model = estimator("regression", SMALL, learners=[Aloof()]).fit(X, y)
+    assert rmse(y, model.predict(X)) < 0.8 * y.std()
