@@ -139,8 +139,6 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         X = self._check_rows(X)
         tables = self._event_tables(events)
         layout, history = self._reader()
-        if layout.named and isinstance(X, pd.DataFrame):
-            X = to_frame(X, layout.unread)
         rows = history.load(layout, X, tables)
         _warn_of(rows.notices)
         return rows

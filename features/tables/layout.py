@@ -11,6 +11,7 @@ from ..dataset import Dataset, Table
 from ..errors import InputError
 from ..notices import Notice
 from .cells import FEW, counted, examples
+from .frames import to_frame
 from .joining import Joiner, Part, joined_name, read_part
 from .keys import Key, columns_of, pack_ids
 from .levels import with_known_levels
@@ -89,6 +90,8 @@ class Layout:
                 f"got {len(events)}. Pass these, in order: {', '.join(self.event_names) or 'none'}."
             )
         notices: list[Notice] = []
+        if self.named and hasattr(table, "iloc"):
+            table = to_frame(table, self.unread)
         raw = self._with_training_names(self._read(table, "the new table", self.schema, None))
         # With no id, only its position ties a prediction to its row, so every row gets one.
         if len(raw.empty_rows) and self._ids(raw, is_path(table)) is not None:
@@ -161,10 +164,11 @@ class Layout:
         part = read_part(raw, replace(schema, readings=readings), linked, notices)
         if len(readings) == len(schema.readings) and len(linked) == len(keys):
             return part
-        blank = pl.Series(dtype=pl.String).clear(raw.frame.height)
+        rows = raw.frame.height
+        blank = pl.Series([None], dtype=pl.String).new_from_index(0, rows)
         columns = {
-            name: part.columns[name] if name in readings else reading.read(blank)[0].alias(name)
-            for name, reading in schema.readings.items()
+            name: part.columns[name] if name in readings else cell.new_from_index(0, rows)
+            for name, cell in schema.blank_row.items()
         }
         return Part(columns, schema.kinds(), {to: part.keys.get(to, blank) for to in keys})
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import cast
 
 import polars as pl
@@ -43,6 +44,12 @@ class Schema:
 
     def kinds(self) -> dict[str, Kind]:
         return {name: r.kind for name, r in self.readings.items() if name not in self.left_out}
+
+    @cached_property
+    def blank_row(self) -> dict[str, pl.Series]:
+        """One missing value of each typed column."""
+        blank = pl.Series([None], dtype=pl.String)
+        return {name: reading.read(blank)[0].alias(name) for name, reading in self.readings.items()}
 
     def read(self, raw: Raw, notices: list[Notice]) -> dict[str, pl.Series]:
         """Type a table's columns, under their training names."""
