@@ -10,6 +10,9 @@ from ..features.settings import FeatureSettings
 #: Each searcher's function, as `module:function` in `search/`.
 SEARCHERS = {"annealing": "annealing:run_chain", "optuna": "tuning:run_trials"}
 
+#: The members of a model of chosen columns. More add little to so few columns, and slow it.
+COMPACT_MEMBERS = 50
+
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -117,11 +120,14 @@ class Settings(Options):
     select: SelectSettings | None = None
 
     def completed(self) -> "Settings":
-        """The same, but the events' windows follow the horizon of validation unless one is set."""
-        events = self.features.events
-        if events.horizon is not None:
-            return self
-        events = events.model_copy(update={"horizon": self.validation.horizon})
-        return self.model_copy(
-            update={"features": self.features.model_copy(update={"events": events})}
-        )
+        """Fill in the defaults that depend on other tables.
+
+        The events' windows follow the horizon of validation, and `select` takes fewer members.
+        """
+        events, ensemble = self.features.events, self.ensemble
+        if events.horizon is None:
+            events = events.model_copy(update={"horizon": self.validation.horizon})
+        if self.select is not None and "members" not in ensemble.model_fields_set:
+            ensemble = ensemble.model_copy(update={"members": COMPACT_MEMBERS})
+        features = self.features.model_copy(update={"events": events})
+        return self.model_copy(update={"features": features, "ensemble": ensemble})

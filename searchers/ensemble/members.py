@@ -32,7 +32,7 @@ def fit_members(run: Run, final: FinalData, outcomes: list[Outcome]) -> list[Mem
         sample = replace(
             (final.with_summary if subset.summary else final.plain).select(columns),
             effort=own,
-            company=wanted,
+            company=run.company,
         )
         # Members that cannot afford every row draw their own, and so cover them between them.
         sample = sample.bounded(afford(own, ROW_COST, 2000, len(sample)), seed)

@@ -76,7 +76,7 @@ class Validator:
     def __init__(self, run: Run, data: FoldData, effort: float) -> None:
         self.run, self.data, self.names = run, data, slot_names(run.problem.bank, data.fold)
         self.samples = {
-            kind: replace(data.sample(kind), effort=effort, company=run.settings.ensemble.members)
+            kind: replace(data.sample(kind), effort=effort, company=run.company)
             for kind in (False, True)
         }
         self.scored = self.samples[False].is_scored()

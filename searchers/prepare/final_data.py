@@ -17,6 +17,10 @@ from .run import Run
 
 #: The final models may learn from this many times a fold's rows.
 MORE_ROWS = 3
+#: A compact model's boosters take steps as if averaged with so many, and so keep fewer trees.
+COMPACT_COMPANY = 16
+#: In a compact model, a base model of less weight is not worth its time.
+COMPACT_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ def prepare_final(run: Run, prepared: dict[int, PreparedFold]) -> FinalData:
         return FinalData(plain, plain, importance, None)
     recipe, margins = _cross_fitted_summary(problem, deciding)
     sample = replace(plain, effort=budget.effort("summarising"))
+    if run.settings.select is not None:
+        sample, recipe = replace(sample, company=COMPACT_COMPANY), _heaviest(recipe)
     # A base model has one core, however many share the stage's time.
     longest = sample.effort / budget.cores if budget.timed else sample.effort
     given = sample, run.learners, importance, problem.derived
@@ -55,6 +61,14 @@ def prepare_final(run: Run, prepared: dict[int, PreparedFold]) -> FinalData:
         rows, with_summary = problem.draw(None, deciding[0].rows, limit, seed)
     with_summary = replace(with_summary, inputs=Inputs(with_summary.inputs.matrix, margins[rows]))
     return FinalData(plain, with_summary, importance, stack)
+
+
+def _heaviest(recipe: Stack) -> Stack:
+    """Share the weight of the lightest base models among the others."""
+    weights = [model.weight for model in recipe.models]
+    kept = [model for model in recipe.models if model.weight >= min(COMPACT_WEIGHT, max(weights))]
+    factor = sum(weights) / sum(model.weight for model in kept)
+    return replace(recipe, models=[replace(model, weight=factor * model.weight) for model in kept])
 
 
 def _cross_fitted_summary(problem: Problem, deciding: list[PreparedFold]) -> tuple[Stack, Floats]:

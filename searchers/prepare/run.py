@@ -32,6 +32,11 @@ class Run:
     def metric(self) -> Metric:
         return self.problem.metric(self.settings)
 
+    @property
+    def company(self) -> int:
+        """What a member is sized for. A compact model's are as small as if they were many more."""
+        return self.settings.ensemble.members * (1 if self.settings.select is None else 3)
+
     def seed(self, *path: str | int) -> int:
         return derive_seed(self.settings.search.seed, *path)
 
