@@ -52,7 +52,7 @@ class KernelRidge(Learner):
     """
 
     name, column_cost, row_cost, sizes_itself = "kernel_ridge", 1e-7, 3e-6, True
-    base_models = (BaseSpec({"gamma": 0.5}, 0.1, 200, 0.3),)
+    base_models: tuple[BaseSpec, ...] = (BaseSpec({"gamma": 0.5}, 0.1, 200, 0.3),)
 
     def suggest(self, trial: Chooser) -> Params:
         return {
