@@ -21,7 +21,8 @@ def group_statistics(data: Dataset, memory: Memory) -> Iterator[Column]:
         values, medians = group_medians(data, memory, name, group)
         typical = f"median({name} by {group})"
         description = f"median {name} of the training rows with the same {group}"
-        yield Column(typical, f"The {description}", medians, [group])
+        # New rows need only the group, but a choice of columns must pay for the number too.
+        yield Column(typical, f"The {description}", medians, [name, group])
         yield Column(
             f"{name} - {typical}", f"{name} less the {description}", values - medians, [name, group]
         )

@@ -250,7 +250,7 @@ def test_an_entity_s_own_events_serve_all_built_in_features(fitted, case, monkey
     ("case", "feature", "inputs"),
     [
         ("columns", "target_mean(seat & grade)", ("seat", "grade")),
-        ("columns", "median(age by section)", ("section",)),
+        ("columns", "median(age by section)", ("age", "section")),
         ("text", "words(body)", ("body", "copy")),
         ("events", "count(orders)", ("orders.buyer",)),
         ("events", "gini(orders.ip)", ("orders.ip",)),

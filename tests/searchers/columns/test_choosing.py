@@ -135,6 +135,17 @@ def test_the_model_reads_the_chosen_columns_alone(compact, tmp_path):
     assert archive.load(tmp_path / "model.npz").column_choice == compact.model_.column_choice
 
 
+def test_no_group_median_is_taken_of_a_column_that_was_not_chosen():
+    rng = np.random.default_rng(0)
+    town, level = rng.integers(12, size=200), rng.normal(size=12)
+    X = pd.DataFrame({"town": [f"t{n}" for n in town], "price": level[town] + rng.normal(size=200)})
+    y = level[town] + 0.1 * rng.normal(size=200)
+    for columns in (1, 2):
+        select = {"columns": columns, "require": ["town"]}
+        names = estimator("regression", select=select).fit(X, y).model_.bank.names
+        assert ("median(price by town)" in names) == (columns == 2)
+
+
 def test_intervals_hold_their_share_of_new_rows(compact):
     X, y = clinic(2000, seed=2)
     lower, upper = compact.predict_interval(X[compact.columns_], level=0.8).T
