@@ -13,7 +13,7 @@ from ...features._utils.threads import one_thread_each
 from ...features.cv.folds import bounded_rows
 from ..column_choice import ColumnChoice, CurvePoint
 from ..columns.curve import HeldOutRows, Predicted, QuickModel, Score, fewest_within_error
-from ..columns.judging import TREES, consensus, fewest, stand_ins
+from ..columns.judging import consensus, fewest, stand_ins
 from ..columns.menu import Choice, Menu
 from ..columns.scorer import Scorer
 from ..columns.search import ColumnSearch
@@ -37,7 +37,7 @@ LEARNED_ROWS, PREDICTED_ROWS = 600, 300
 SEARCHED_ROWS = 4000
 #: More work than this, in nominal seconds for each cell of the bank, finds nothing more.
 MOST_WORK = 2e-4
-#: Among more columns than this, a forest cannot tell what swapping one of them does.
+#: Among more columns than this, a booster cannot tell what swapping one of them does.
 MOST_COMPARED = 32
 
 
@@ -93,7 +93,7 @@ class Chooser:
             size = menu.count(fixed)
             self.sizes, kept = sorted({*self.sizes, size}), {size: fixed}
         with one_thread_each():
-            scorer, finals, results = self._search_everywhere()
+            search, finals, results = self._search_everywhere()
             finals |= kept
             rows = np.concatenate([fold.rows for fold in results])
             weights = np.concatenate([fold.weights for fold in results])
@@ -107,9 +107,9 @@ class Chooser:
             if size is None:
                 size = fewest_within_error(scores, self.metric.greater_is_better)
             if size is None:
-                size = fewest(scorer, finals)
+                size = fewest(search, finals)
             everything = held_out.score([fold.predicted[menu.everything] for fold in results])
-            others = self._stand_ins(scorer, finals[size])
+            others = self._stand_ins(search, finals[size])
         shares = {
             name: sum(item in fold.choices[size] for fold in results) / len(results)
             for item, names in enumerate(menu.items)
@@ -125,7 +125,7 @@ class Chooser:
             folds=[menu.names(fold.choices[fold.size]) for fold in results],
         )
 
-    def _search_everywhere(self) -> tuple[Scorer, dict[int, Choice], list[_FoldResult]]:
+    def _search_everywhere(self) -> tuple[ColumnSearch, dict[int, Choice], list[_FoldResult]]:
         """All the rows are searched first, so that a shortage of time falls on the folds."""
         folds, budget, results = self.problem.folds.held_out, self.budget, []
         search = self._start(None, self._draw(None), FINAL * self.work, self._part(2 * FINAL))
@@ -143,20 +143,19 @@ class Chooser:
             if budget.progress is not None:
                 done = min(budget.spent() / budget.seconds, 1.0) if budget.seconds else 0.0
                 budget.progress(Progress("choosing columns", done))
-        search.scorer.redraw(TREES)
         for size in (size for size in self.sizes if size <= MOST_COMPARED):
             theirs = [fold.choices[size] for fold in results]
-            finals[size] = consensus(search.scorer, self.menu, finals[size], theirs)
-        return search.scorer, finals, results
+            finals[size] = consensus(search, finals[size], theirs)
+        return search, finals, results
 
     def _part(self, share: float) -> float:
         """The deadline of a task that may take a share of the time left, on each core."""
         now = time.monotonic()
         return now + min(share * self.workers.cores, 1) * max(self.deadline - now, 0.01)
 
-    def _stand_ins(self, scorer: Scorer, choice: Choice) -> dict[str, list[str]]:
+    def _stand_ins(self, search: ColumnSearch, choice: Choice) -> dict[str, list[str]]:
         menu = self.menu
-        found = stand_ins(scorer, choice) if len(choice) <= MOST_COMPARED else {}
+        found = stand_ins(search, choice) if len(choice) <= MOST_COMPARED else {}
         items = {name: item for item in choice for name in menu.items[item]}
         return {
             name: [other for one in found.get(items[name], ()) for other in menu.items[one]]
@@ -174,7 +173,7 @@ class Chooser:
     ) -> ColumnSearch:
         seed = self.seed("columns", "search", str(fold))
         sample = sample.bounded(int(max(1500, SEARCHED_ROWS * effort**0.5)), seed)
-        return ColumnSearch(Scorer(sample, self.needs, seed), self.menu, effort, deadline, seed)
+        return ColumnSearch(Scorer(sample, self.needs, seed), self.menu, effort, deadline)
 
     def _in_fold(self, fold: int, place: int) -> _FoldResult:
         problem, count = self.problem, len(self.problem.folds.held_out)
@@ -186,8 +185,7 @@ class Chooser:
         sample, seed = self._draw(fold), self.seed("columns", "curve", fold)
         search = self._start(fold, sample, searching * work, now + searching * seconds)
         choices = search.run(self.sizes, self.wanted)
-        search.scorer.redraw(TREES)
-        size = self.wanted or fewest(search.scorer, choices)
+        size = self.wanted or fewest(search, choices)
 
         rows, limit = problem.folds.blocks.rows(fold), int(max(1500, PREDICTED_ROWS * self.work))
         drawn, target = bounded_rows(problem.truth.take(rows), limit, np.random.default_rng(seed))
