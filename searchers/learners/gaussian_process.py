@@ -16,10 +16,15 @@ from .kernel_ridge import (
     on_landmarks,
     similarity,
 )
+from .patches import OVERLAP, cut_patches
 
 #: The share of the effort that goes into the hyperparameters, and their steps of gradient ascent.
 TUNING, STEPS = 0.45, 30
 MOST_EXACT = 8000
+#: A model in patches stores all its rows, so they are bounded too.
+FEWEST_PATCHED, MOST_PATCHED, PATCH_SIZES = 1000, 100_000, np.arange(256, 1201, 16)
+#: The least effort for each row that allows patches. The smallest take five times as much.
+PATCH_ROW = 5e-6
 #: The prior spread of the lengths' logarithms around their start, with up to so many columns. More
 #: lengths would fit noise, and so would those of classes, whose labels tell less.
 LENGTH_SPREAD, FEW_COLUMNS = 1.2, 16
@@ -38,6 +43,7 @@ class GaussianProcess(KernelRidge):
     """A Matérn kernel plus a linear one, tuned for the marginal likelihood of batches of rows.
 
     With `local`, a batch is a row and its neighbours, which show the kernel at short range.
+    A long table is then solved in patches, and not on landmarks.
     """
 
     name, row_cost = "gaussian_process", 6e-6
@@ -53,13 +59,17 @@ class GaussianProcess(KernelRidge):
     def solve(
         self, scaled: Floats, wanted: Floats, sample: Sample, params: Params, seed: int
     ) -> Solution:
-        found = _tune(scaled, wanted, sample, params.get("local", False), seed)
+        local = params.get("local", False)
+        found = _tune(scaled, wanted, sample, local, seed)
         sample, rows = replace(sample, effort=(1 - TUNING) * sample.effort), len(sample)
-        if sample.blocks.forward or rows > MOST_EXACT or _solving_cost(rows) > 2.5 * sample.effort:
-            return on_landmarks(
-                scaled, found.stretch, found.smoothness, wanted, sample, found.noise, seed
-            )
-        return _exact(scaled, wanted, sample, found)
+        if not sample.blocks.forward:
+            if rows <= MOST_EXACT and _solving_cost(rows) <= 2.5 * sample.effort:
+                return _exact(scaled, wanted, sample, found)
+            if local and FEWEST_PATCHED < rows <= min(MOST_PATCHED, sample.effort / PATCH_ROW):
+                return _in_patches(scaled, wanted, sample, found, seed)
+        return on_landmarks(
+            scaled, found.stretch, found.smoothness, wanted, sample, found.noise, seed
+        )
 
 
 def _solving_cost(rows: Any) -> Any:
@@ -161,3 +171,24 @@ def _exact(scaled: Floats, wanted: Floats, sample: Sample, found: Hyperparameter
         scores[rows] = wanted[rows] - solve(own, solved[rows], assume_a="pos", check_finite=False)
     coefficients = np.vstack([solved, found.linear * points.T @ solved, np.zeros(wanted.shape[1])])
     return Solution(scores, found.stretch, landmarks, coefficients, found.smoothness)
+
+
+def _in_patches(
+    scaled: Floats, wanted: Floats, sample: Sample, found: Hyperparameters, seed: int
+) -> Solution:
+    """Solve each patch exactly. The cost grows only in proportion to the rows."""
+    costs = OVERLAP * len(scaled) / PATCH_SIZES * _solving_cost(PATCH_SIZES)
+    affordable = (costs <= sample.effort) & (len(scaled) > OVERLAP * PATCH_SIZES)
+    size, points = int(PATCH_SIZES[affordable].max(initial=PATCH_SIZES[0])), scaled * found.stretch
+    patches, homes = cut_patches(points, size, seed)
+    scores, coefficients = np.zeros_like(wanted), []
+    for patch, rows in enumerate(patches[1]):
+        own, at_home = _exact(scaled[rows], wanted[rows], sample.take(rows), found), homes == patch
+        # Rows that a crowded patch has no room for are mostly copies of those that it holds.
+        scores[at_home] = own.scores[at_home[rows]].mean(axis=0)
+        scores[rows[at_home[rows]]] = own.scores[at_home[rows]]
+        coefficients.append(own.coefficients)
+    landmarks = points.astype(np.float32)
+    return Solution(
+        scores, found.stretch, landmarks, np.array(coefficients), found.smoothness, patches
+    )

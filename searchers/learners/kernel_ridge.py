@@ -11,6 +11,7 @@ from ...features.target import Task
 from ..metrics.links import from_margin
 from .base import BaseSpec, Chooser, Inputs, Learner, Params, Sample, Validation
 from .linear import FREE
+from .patches import Patches, nearest_centres
 from .solvers import logistic, ridge, with_intercept
 
 FEWEST_LANDMARKS, MOST_LANDMARKS = 48, 2000
@@ -24,7 +25,10 @@ CHUNK_ROWS = 384
 
 @dataclass(frozen=True)
 class KernelState:
-    """`calibration` takes least-squares scores to margins. `smoothness` is as in `similarity`."""
+    """`calibration` takes least-squares scores to margins. `smoothness` is as in `similarity`.
+
+    With `patches` of the landmarks, each has coefficients of its own.
+    """
 
     task: Task
     scaler: Scaler
@@ -33,6 +37,7 @@ class KernelState:
     coefficients: Floats
     calibration: Floats
     smoothness: float | None = None
+    patches: Patches | None = None
 
 
 class Solution(NamedTuple):
@@ -43,6 +48,7 @@ class Solution(NamedTuple):
     landmarks: Floats
     coefficients: Floats
     smoothness: float | None
+    patches: Patches | None = None
 
 
 class KernelRidge(Learner):
@@ -77,7 +83,7 @@ class KernelRidge(Learner):
             penalties = np.append(np.full(target.width, 0.02), FREE)
             seen = with_intercept(found.scores[rows])
             calibration = logistic(seen, target.take(rows), offset[rows], penalties, sample.effort)
-        state = KernelState(task, scaler, *found[1:4], calibration, found.smoothness)
+        state = KernelState(task, scaler, *found[1:4], calibration, *found[4:])
         predictions = from_margin(task, with_intercept(found.scores) @ calibration + offset)
         return Validation(predictions, [state], params)
 
@@ -93,14 +99,27 @@ class KernelRidge(Learner):
     def predict(self, state: KernelState, inputs: Inputs) -> Floats:
         # In double precision, a row scores the same alone and in any batch.
         points = state.scaler.transform(inputs.joined()) * state.stretch
-        count, landmarks = len(state.landmarks), state.landmarks.astype(np.float64)
-        scores = with_intercept(points) @ state.coefficients[count:]
-        for start in range(0, len(points), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            scores[rows] += (
-                similarity(points[rows], landmarks, state.smoothness) @ state.coefficients[:count]
-            )
+        if state.patches is None:
+            scores = _scores(points, state.landmarks, state.coefficients, state.smoothness)
+        else:
+            centres, held = state.patches
+            homes = nearest_centres(points, centres)
+            scores = np.empty((len(points), state.coefficients.shape[-1]))
+            for patch in np.unique(homes):
+                rows, given = homes == patch, (state.coefficients[patch], state.smoothness)
+                scores[rows] = _scores(points[rows], state.landmarks[held[patch]], *given)
         return from_margin(state.task, with_intercept(scores) @ state.calibration + inputs.offset())
+
+
+def _scores(
+    points: Floats, landmarks: Floats, coefficients: Floats, smoothness: float | None
+) -> Floats:
+    count, landmarks = len(landmarks), landmarks.astype(np.float64)
+    scores = with_intercept(points) @ coefficients[count:]
+    for start in range(0, len(points), CHUNK_ROWS):
+        rows = slice(start, start + CHUNK_ROWS)
+        scores[rows] += similarity(points[rows], landmarks, smoothness) @ coefficients[:count]
+    return np.asarray(scores)
 
 
 def on_landmarks(

@@ -77,7 +77,9 @@ class Fusion:
 
 def _kind(part: Part) -> type[FusedTrees | FusedSmooth] | None:
     predict = type(part.learner).predict
-    if predict is Linear.predict or predict is KernelRidge.predict:
+    if predict is Linear.predict:
+        return FusedSmooth
+    if predict is KernelRidge.predict and all(state.patches is None for state in part.states):
         return FusedSmooth
     if predict is Forest.predict and all(map(is_small, part.states)):
         return FusedTrees

@@ -115,3 +115,30 @@ def test_learners_with_no_base_model_still_fit():
     X, y = smooth(120, 0)
     model = estimator("regression", SMALL, learners=[Aloof()]).fit(X, y)
     assert rmse(y, model.predict(X)) < 0.8 * y.std()
+
+
+def rugged(rows, seed):
+    X = np.random.default_rng(seed).uniform(-1, 1, (rows, 2))
+    return X, np.sin(25 * X[:, 0]) * np.cos(25 * X[:, 1])
+
+
+def test_patches_follow_a_rugged_function_that_landmarks_miss():
+    (X, y), (new_X, new_y), learner = rugged(4000, 0), rugged(1000, 1), BUILT_IN["gaussian_process"]
+    errors = []
+    for local in (True, False):
+        found = learner.validate(sample_of(X, y, 0.1), {"local": local}, 0)
+        assert (found.states[0].patches is not None) == local
+        predictions = learner.predict(found.states[0], Inputs(new_X))
+        errors.append(rmse(new_y, predictions))
+        assert errors[-1] < 1.1 * rmse(y, found.predictions)
+        alone = learner.predict(found.states[0], Inputs(new_X[:1]))
+        np.testing.assert_allclose(alone, predictions[:1], atol=1e-9)
+    assert errors[0] < 0.3 * errors[1]
+
+
+def test_patches_cope_with_more_equal_rows_than_one_can_hold():
+    X, y = smooth(3000, 0)
+    X[:1500], y[:1500] = X[0], 2 + y[:1500] / 100
+    found = BUILT_IN["gaussian_process"].validate(sample_of(X, y, 0.05), {"local": True}, 0)
+    assert found.states[0].patches is not None
+    np.testing.assert_allclose(found.predictions[:1500], 2, atol=0.1)
