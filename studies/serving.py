@@ -13,6 +13,7 @@ from ..features._utils.processes import require_working_threads
 from ..features.errors import InputError
 from ..features.tables.layout import NewRows
 from ..features.tables.reading import listed
+from ..searchers.model.support import supported
 from .config.study_file import Place
 from .export.predictions import predict_columns, require_interval, score_columns, with_ids
 from .export.submission import fill_sample
@@ -99,7 +100,7 @@ class ServingStudy(OpenedStudy):
 
         Args:
             oof: The training rows' held-out predictions, and the fold that held each out.
-            selected: The features that the ensemble uses, the most important first.
+            selected: The features that matter on the held-out rows, the most important first.
             submission: The test predictions in the header and row order of this sample.
         """
         if members + oof + selected + (submission is not None) > 1 or (label and selected):
@@ -115,6 +116,7 @@ class ServingStudy(OpenedStudy):
         self._require_writable(out, submission)
         if selected:
             table = self.model.ranked_features()
+            table = table.filter(supported(table["importance"].to_numpy(), self.model.assessment))
         elif oof:
             table = self._held_out(label)
         elif submission is None:

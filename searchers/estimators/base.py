@@ -21,6 +21,7 @@ from ...features.tables.frames import to_frame
 from ...features.tables.layout import Layout
 from ..column_choice import ColumnChoice
 from ..model.predictor import Member
+from ..model.support import supported
 from ..pipeline import fit_ensemble
 from ..prepare.problem import Problem
 from ..runtime.budget import Budget
@@ -30,7 +31,7 @@ from ..runtime.workers import Workers
 from ..search.storage import SearchStorage, evaluations_frame
 from ..settings import Settings
 from .selecting import ColumnEstimator
-from .sensitivity import Sensitivity, draw_rows, negligible_share
+from .sensitivity import Sensitivity, draw_rows
 
 LISTED_FEATURES = 5
 
@@ -233,9 +234,7 @@ class SubsetEnsemble(ColumnEstimator):
         check_is_fitted(self)
         if self.model_.column_choice is not None:
             return self._mask_of(self.columns_)
-        shares, kept = self.feature_importances_, 1 - negligible_share(self.model_.assessment)
-        ranked = np.sort(shares)[::-1]
-        return np.asarray(shares >= ranked[np.searchsorted(np.cumsum(ranked), kept * ranked.sum())])
+        return supported(self.feature_importances_, self.model_.assessment)
 
     def _url(self) -> str | None:
         if self.storage is None:

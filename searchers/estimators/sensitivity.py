@@ -9,7 +9,6 @@ import polars as pl
 
 from ...features._utils.arrays import Floats, Ints
 from ...features.tables.layout import Layout, key_columns
-from ..model.assessment import Assessment
 from ..model.importance import shuffle_effects
 from ..model.model import Model
 
@@ -17,22 +16,6 @@ from ..model.model import Model
 PREDICTED_ROWS, FEWEST_ROWS, MOST_ROWS = 30_000, 16, 500
 #: Bounds the memory of the rows that are predicted at once.
 CELLS = 10_000_000
-#: Bounds on the share of the importance that `get_support` leaves out.
-LEAST_LEFT_OUT, MOST_LEFT_OUT = 0.01, 0.15
-
-
-def negligible_share(found: Assessment) -> float:
-    """The share of the predictions' variance whose loss would cost one standard error.
-
-    Both are measured on the held-out rows of all the folds, as squared errors.
-    """
-    counted = found.folds.counted()
-    target, predictions = found.target.take(counted), found.held_out[counted]
-    weights = (target.weights + 1e-12) / (target.weights + 1e-12).sum()
-    errors = np.square(predictions - target.matrix()).sum(axis=1)
-    error = np.linalg.norm(weights * (errors - weights @ errors))
-    variance = weights @ np.square(predictions - weights @ predictions).sum(axis=1)
-    return float(np.clip(error / (variance or 1), LEAST_LEFT_OUT, MOST_LEFT_OUT))
 
 
 def draw_rows(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:

@@ -187,7 +187,7 @@ def export(
         bool, Option("--oof", help="Write the training rows' held-out predictions.")
     ] = False,
     selected: Annotated[
-        bool, Option("--selected", help="Write the ensemble's features, ranked.")
+        bool, Option("--selected", help="Write the features that matter, ranked.")
     ] = False,
     submission: Annotated[
         Path | None, Option(metavar="FILE", help="Follow this sample's header and row order.")
