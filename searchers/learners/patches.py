@@ -10,6 +10,8 @@ from ...features._utils.arrays import Floats, Ints, some_of
 OVERLAP = 2.5
 #: The centres are placed by so many steps of k-means, on so many rows for each.
 STEPS, ROWS_PER_CENTRE = 3, 25
+#: Centres that are nearer to each other than this are one.
+SAME_PLACE = 1e-6
 #: Bounds the memory of the distances to the centres.
 CHUNK_ROWS = 4096
 
@@ -22,6 +24,8 @@ def cut_patches(points: Floats, size: int, seed: int) -> tuple[Patches, Ints]:
 
     A patch holds the rows that are nearest to its centre, and then those nearest to its borders.
     """
+    from scipy.spatial.distance import cdist
+
     rng, count = np.random.default_rng(seed), int(np.ceil(OVERLAP * len(points) / size))
     some = points[rng.permutation(len(points))[: ROWS_PER_CENTRE * count]]
     centres = some[some_of(len(some), count)].copy()
@@ -30,16 +34,18 @@ def cut_patches(points: Floats, size: int, seed: int) -> tuple[Patches, Ints]:
         np.add.at(sums, homes, some)
         sizes = np.bincount(homes, minlength=len(centres))[:, None]
         centres = np.where(sizes > 0, sums / sizes.clip(1), centres)
-    homes = nearest_centres(points, centres)
-    used, homes = np.unique(homes, return_inverse=True)
-    centres = centres[used]
+    used, homes = np.unique(nearest_centres(points, centres), return_inverse=True)
+    # Copies of a row can hold two centres, between which only rounding would choose.
+    twins = (cdist(centres[used], centres[used]) < SAME_PLACE).argmax(axis=1)
+    distinct, places = np.unique(twins, return_inverse=True)
+    centres, homes = centres[used[distinct]], places[homes]
     lengths, coarse = np.square(centres).sum(axis=1), points.astype(np.float32)
     at_home = lengths[homes] - 2 * np.einsum("rc,rc->r", points, centres[homes])
     rows = np.empty((len(centres), size), np.int32)
     for patch, centre in enumerate(centres):
         gaps = np.linalg.norm(centres - centre, axis=1)[homes] + 1e-9
         beyond = (lengths[patch] - 2 * (coarse @ centre.astype(np.float32)) - at_home) / gaps
-        beyond[homes == patch] = -1
+        beyond[homes == patch] = -np.inf
         rows[patch] = np.argpartition(beyond, size - 1)[:size]
     return (centres, rows), homes
 

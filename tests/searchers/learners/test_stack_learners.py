@@ -11,6 +11,7 @@ from covey.features.target import Target
 from covey.searchers import Inputs, Sample
 from covey.searchers.learners.base import BaseSpec
 from covey.searchers.learners.catalog import BUILT_IN
+from covey.searchers.learners.patches import cut_patches, nearest_centres
 from covey.searchers.learners.stack.powers import choose_power
 from covey.searchers.learners.stack.validating import StackBuilder
 
@@ -142,3 +143,13 @@ def test_patches_cope_with_more_equal_rows_than_one_can_hold():
     found = BUILT_IN["gaussian_process"].validate(sample_of(X, y, 0.05), {"local": True}, 0)
     assert found.states[0].patches is not None
     np.testing.assert_allclose(found.predictions[:1500], 2, atol=0.1)
+
+
+def test_copies_of_a_row_are_answered_by_one_patch_in_any_batch():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        distinct, kinds = 3 * rng.normal(size=(6, 20)), rng.integers(6, size=3001)
+        (centres, held), homes = cut_patches(distinct[kinds], 256, seed)
+        alone = np.concatenate([nearest_centres(row[None], centres) for row in distinct])
+        np.testing.assert_array_equal(homes, alone[kinds])
+        assert all(patch in homes[rows] for patch, rows in enumerate(held))
