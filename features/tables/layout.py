@@ -91,7 +91,7 @@ class Layout:
             )
         notices: list[Notice] = []
         if self.named and hasattr(table, "iloc"):
-            table = to_frame(table, self.unread)
+            table = to_frame(table, self._skipped)
         raw = self._with_training_names(self._read(table, "the new table", self.schema, None))
         # With no id, only its position ties a prediction to its row, so every row gets one.
         if len(raw.empty_rows) and self._ids(raw, is_path(table)) is not None:
@@ -151,6 +151,12 @@ class Layout:
     @cached_property
     def _unread(self) -> frozenset[str]:
         return frozenset(self.unread)
+
+    @cached_property
+    def _skipped(self) -> tuple[str, ...]:
+        """The unread columns but for the ids, which name the predictions."""
+        ids = {*columns_of(self.id), *columns_of(self.test_id)}
+        return tuple(name for name in self.unread if name not in ids)
 
     def _typed(self, raw: Raw, schema: Schema, table: str | None, notices: list[Notice]) -> Part:
         """Type the columns and keys that it reads, and leave the others blank."""

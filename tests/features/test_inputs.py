@@ -213,6 +213,15 @@ def test_some_features_are_computed_from_their_own_columns_alone(fitted, case):
         assert not [notice for notice in rows.notices if notice.prominent]
 
 
+def test_a_pandas_frame_keeps_an_id_that_links_only_unread_events():
+    main = pl.DataFrame({"user": list("abcdef"), "age": [3, 1, 4, 1, 5, 9], "y": [0, 1] * 3})
+    visits = pl.DataFrame({"user": list("aabcdf"), "spent": [2, 7, 1, 8, 2, 8]})
+    events = [EventSpec(path=visits, key="user", name="visits")]
+    layout = load_training(DataSpec(train=main, target="y", id="user"), events).layout
+    rows = layout.needing([["age"]]).load(main.to_pandas())
+    assert rows.ids.to_list() == list("abcdef")
+
+
 def test_column_families_skip_the_columns_that_no_wanted_feature_reads(fitted):
     layout, bank = fitted("columns")
     data = layout.load(numbers(np.random.default_rng(2))[""]).data
