@@ -26,8 +26,11 @@ class Evaluator:
     def __init__(
         self, sources: Sources, rows: Ints | slice, count: int, feature: Callable[[str], Floats]
     ) -> None:
-        self.sources, self.rows, self.feature = sources, rows, feature
-        self.statistics = lru_cache(max(4, KEPT_ROWS // max(1, count)))(self._statistics)
+        self.feature = feature
+        # A cached method would refer back to `self`, and so keep its arrays until a collection.
+        self.statistics = lru_cache(max(4, KEPT_ROWS // max(1, count)))(
+            lambda table, *limits: event_statistics(sources.events[table], rows, *limits)
+        )
         self.levels = lru_cache(None)(lambda name: sources.levels[name][rows])
 
     def values(self, expression: Expression) -> Floats:
@@ -51,15 +54,6 @@ class Evaluator:
             return self.statistics(table, *limits)[statistic]
         sign, left, right = expression
         return OPERATORS[sign][1](self._values(left), self._values(right))
-
-    def _statistics(
-        self,
-        table: str,
-        column: str | None,
-        where: Expression | None,
-        window: Expression | int | None,
-    ) -> dict[str, Floats]:
-        return event_statistics(self.sources.events[table], self.rows, column, where, window)
 
 
 class CrossFitter:

@@ -48,11 +48,13 @@ def prepare(
     # On many rows the stack predicts a few blocks alone, and the search uses those blocks.
     scored = sample.scored[-math.ceil(search_rows(work) * sample.blocks.count / len(rows)) :]
     builder = unsearched = None
+    outputs: Floats = np.empty((0, len(baseline)))
     if settings.stacks(problem.width):
         builder = StackBuilder(replace(sample, scored=scored), importance, seed, problem.derived)
         builder.probe(run.learners, PROBING * effort)
         stack = builder.stack()
-        unsearched = stack.blend(_held_outputs(run, problem, fold, stack))
+        probed, outputs = list(builder.trials), _held_outputs(run, problem, fold, stack)
+        unsearched = stack.blend(outputs)
 
     if settings.invent and work >= WORTH_REDOING * invented[0]:
         inventor = Inventor(
@@ -65,7 +67,6 @@ def prepare(
         importance = _rank(sample, RANKING * effort, seed)[1]
 
     recipe = margins = inner = None
-    outputs: Floats = np.empty((0, len(baseline)))
     if builder:
         builder.widen(replace(sample, scored=scored), importance)
         allowed = (1 - 2 * RANKING - INVENTING * settings.invent) * effort
@@ -74,7 +75,13 @@ def prepare(
             tune(builder, allowed - builder.spent)
         stack = builder.stack()
         recipe, inner = stack.recipe(), builder.outputs()
-        outputs, margins = _held_outputs(run, problem, fold, stack), recipe.blend(inner)
+        margins = recipe.blend(inner)
+        # If no base model was fitted again, the first predictions stand.
+        places = {id(trial): place for place, trial in enumerate(probed)}
+        if all(id(trial) in places for trial in builder.trials):
+            outputs = outputs[[places[id(trial)] for trial in builder.trials]]
+        else:
+            outputs = _held_outputs(run, problem, fold, stack)
         rows, sample = rows[builder.scored], sample.take(builder.scored)
 
     kept = max(SHORT_LIST, 2 * max(settings.sizes)) if settings.prune else len(importance)
