@@ -40,7 +40,7 @@ def covey_bank(task, fold):
 
 def featuretools_bank(task, python):
     with tempfile.TemporaryDirectory() as folder:
-        script, out = Path(__file__).with_name("events_peers.py"), Path(folder) / "bank.csv"
+        script, out = Path(__file__).with_name("peers.py"), Path(folder) / "bank.csv"
         subprocess.run([python, script, "bank", task.folder, out], check=True, capture_output=True)
         return _as_numbers(pd.read_csv(out))
 

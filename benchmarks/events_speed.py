@@ -106,7 +106,7 @@ def main():
             print(f"covey, {count:,} bids: {features} features in {cost}", flush=True)
         print(f"Ten times the bids take {times[1] / times[0]:.1f} times as long")
         if options.peers_python:
-            script = Path(__file__).with_name("events_peers.py")
+            script = Path(__file__).with_name("peers.py")
             command = [*LOOPBACK_ONLY, options.peers_python, script, "getml", folder]
             output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
             seconds, features = json.loads(output.splitlines()[-1])

@@ -1,18 +1,24 @@
-"""Runs one peer on one fold of a task, on one core, and prints its held-out error.
+"""The peers' side of the benchmarks. It runs in their own environment, which need not hold covey.
 
-This file runs in the peers' own environment, which need not hold covey:
-
-    python benchmarks/peers.py PEER TASK_FOLDER FOLD SECONDS
+    python benchmarks/peers.py PEER TASK_FOLDER FOLD SECONDS  # prints the held-out error
+    python benchmarks/peers.py predict FOLDER TARGET METRIC   # times AutoGluon's predictions
+    python benchmarks/peers.py bank TASK_FOLDER OUT.csv       # writes featuretools' features
+    python benchmarks/peers.py getml FOLDER                   # prints seconds and features
 
 The subset searches count processor time and get a short list of features for free, since none
 of them finishes a first pass over hundreds. They take numeric tables with a binary target.
 """
 
+import json
 import random
+import socket
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from statistics import median
+from timeit import repeat
 
 import numpy as np
 import pandas as pd
@@ -22,6 +28,7 @@ from tasks import Task
 
 SIZES = (6, 9, 12, 15, 18)
 SHORT_LIST = 40
+BID_CATEGORIES = ["auction", "merchandise", "device", "country", "ip", "url"]
 
 
 def fit_autogluon(train, target, metric, seconds, folder):
@@ -177,10 +184,61 @@ def _deadline_callback(deadline):
     return Deadline()
 
 
-PEERS = {"autogluon": autogluon, "recipe": recipe, "mlxtend": mlxtend, "genetic": genetic}
-
-if __name__ == "__main__":
-    name, folder, fold, seconds = sys.argv[1:]
+def held_out_error(peer, folder, fold, seconds):
     task = Task.open(Path(folder))
     train, test, truth = task.split(int(fold))
-    print(task.error(truth, PEERS[name](task, train, test, float(seconds))))
+    print(task.error(truth, peer(task, train, test, float(seconds))))
+
+
+def time_predictions(tables, target, metric):
+    train, new = (pd.read_parquet(f"{tables}/{name}.parquet") for name in ("train", "new"))
+    with tempfile.TemporaryDirectory() as folder:
+        model = fit_autogluon(train, target, metric, 60, folder)
+        model.persist()
+        call = model.predict if model.problem_type == "regression" else model.predict_proba
+        many = min(repeat(lambda: call(new), repeat=1, number=1))
+        one = median(repeat(lambda: call(new[:1]), repeat=21, number=1))
+    print(f"AutoGluon: {len(new):,} rows in {many:.2f} s, one row in {one * 1e3:.0f} ms")
+
+
+def write_bank(folder, out):
+    task = Task.open(Path(folder))
+    ids = pd.read_csv(task.folder / "table.csv", usecols=[task.id])
+    _with_featuretools(task, ids, ids[:0])[0].drop(columns=task.id).to_csv(out, index=False)
+
+
+def fastprop(folder):
+    """Time getML's reading and transforming of `train.csv` and `bids.csv`, less its fitting."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("getML's engine listens on every interface. Run it where there is only loopback.")
+    import getml
+
+    folder = Path(folder)
+    getml.engine.launch(launch_browser=False, home_directory=folder, project_directory=folder)
+    try:
+        getml.engine.set_project("bids")
+        started = time.perf_counter()
+        roles = {"join_key": ["bidder_id"], "target": ["outcome"]}
+        bidders = getml.DataFrame.from_csv(str(folder / "train.csv"), "bidders", roles=roles)
+        roles = {"join_key": ["bidder_id"], "numerical": ["time"], "categorical": BID_CATEGORIES}
+        bids = getml.DataFrame.from_csv(str(folder / "bids.csv"), "bids", roles=roles)
+        reading = time.perf_counter() - started
+        schema = getml.data.StarSchema(train=bidders, alias="bidders")
+        schema.join(bids, on="bidder_id", alias="bids")
+        learner = getml.feature_learning.FastProp(loss_function="CrossEntropyLoss")
+        pipeline = getml.Pipeline(data_model=schema.data_model, feature_learners=[learner])
+        pipeline.fit(schema.train, check=False)
+        started = time.perf_counter()
+        features = pipeline.transform(schema.train).shape[1]
+        seconds = reading + time.perf_counter() - started
+    finally:
+        getml.engine.shutdown()
+    print(f"\n{json.dumps([seconds, features])}")
+
+
+PEERS = {"autogluon": autogluon, "recipe": recipe, "mlxtend": mlxtend, "genetic": genetic}
+JOBS = {name: partial(held_out_error, peer) for name, peer in PEERS.items()}
+JOBS |= {"predict": time_predictions, "bank": write_bank, "getml": fastprop}
+
+if __name__ == "__main__":
+    JOBS[sys.argv[1]](*sys.argv[2:])

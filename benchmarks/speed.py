@@ -38,7 +38,7 @@ def search(folder: Path, options: argparse.Namespace) -> None:
     from covey.features.tables.loading import load_training
     from covey.features.tables.specs import DataSpec
     from covey.searchers.ensemble.stages import prepare_folds
-    from covey.searchers.prepare.problem import build_problem
+    from covey.searchers.prepare.building import build_problem
     from covey.searchers.prepare.run import start_run
     from covey.searchers.runtime.budget import Budget
     from covey.searchers.runtime.workers import Workers
@@ -132,8 +132,8 @@ def predict(folder: Path, options: argparse.Namespace) -> None:
     if options.peers_python:
         train.to_parquet(folder / "train.parquet")
         new.to_parquet(folder / "new.parquet")
-        script = Path(__file__).with_name("peers_predict.py")
-        print(measure(options.peers_python, script, folder, target, metric, **ONE_CORE).printed)
+        peer = options.peers_python, Path(__file__).with_name("peers.py"), "predict"
+        print(measure(*peer, folder, target, metric, **ONE_CORE).printed)
 
 
 def _tables(data: Path | None) -> tuple[pd.DataFrame, pd.DataFrame, str, str]:

@@ -15,7 +15,8 @@ from ..searchers.ensemble.refitting import refit_model
 from ..searchers.metrics.catalog import resolve_metric
 from ..searchers.model.model import Model
 from ..searchers.pipeline import fit_ensemble
-from ..searchers.prepare.problem import Problem, build_problem
+from ..searchers.prepare.building import build_problem
+from ..searchers.prepare.problem import Problem
 from ..searchers.runtime.budget import Budget, Progress
 from ..searchers.runtime.checkpoints import Checkpoints
 from ..searchers.runtime.errors import ClusterError, StorageError

@@ -134,7 +134,7 @@ class Study(ServingStudy):
         listener: Listener | None = None,
     ) -> pl.DataFrame:
         """The training rows' bank, cross-fitted once and unpruned, with no search or folder."""
-        from ..searchers.prepare.problem import bank_of
+        from ..searchers.prepare.building import bank_of
 
         require_working_threads()
         contents, listener = _study_file(file).contents, listener or Listener()

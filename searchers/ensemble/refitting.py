@@ -16,9 +16,10 @@ from ...features.target import Target
 from ..model.assessment import Assessment
 from ..model.model import Model
 from ..model.predictor import Member
+from ..prepare.building import build_problem
 from ..prepare.final_data import prepare_final
 from ..prepare.fold_data import FoldData
-from ..prepare.problem import Problem, build_problem
+from ..prepare.problem import Problem
 from ..prepare.run import Run, start_run
 from ..runtime.budget import Budget
 from ..runtime.workers import Workers

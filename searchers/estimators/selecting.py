@@ -17,7 +17,8 @@ from ...features.estimating import TableEstimator, checked
 from ...features.tables.keys import columns_of
 from ...features.tables.loading import Training
 from ..column_choice import ColumnChoice, CurvePoint
-from ..prepare.problem import CHOOSING, Problem, build_problem
+from ..prepare.building import CHOOSING, build_problem
+from ..prepare.problem import Problem
 from ..runtime.budget import Budget, parse_duration
 from ..runtime.progress import Bar
 from ..runtime.workers import Workers

@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,9 +22,7 @@ from ..runtime.budget import Budget, Progress
 from ..runtime.seeds import derive_seed
 from ..runtime.workers import Workers
 from ..settings import Settings
-
-if TYPE_CHECKING:
-    from .problem import Problem
+from .problem import Problem
 
 #: The numbers of columns on the curve, beside the one asked for and the greatest.
 SIZES = 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 64, 128
@@ -57,7 +54,7 @@ class Chooser:
 
     def __init__(
         self,
-        problem: "Problem",
+        problem: Problem,
         settings: Settings,
         menu: Menu,
         budget: Budget,

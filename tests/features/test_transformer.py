@@ -16,7 +16,7 @@ from sklearn.utils import estimator_checks
 from covey.features import FeatureBank, InputError
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec
-from covey.searchers.prepare.problem import bank_of
+from covey.searchers.prepare.building import bank_of
 from covey.searchers.settings import Settings
 
 UNWEIGHTED = "Label-free features count rows, so a weight of two is not the same as a copy."

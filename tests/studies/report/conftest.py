@@ -9,7 +9,7 @@ import pytest
 from covey.features.tables.loading import load_training
 from covey.features.tables.specs import DataSpec, EventSpec
 from covey.searchers.pipeline import fit_ensemble
-from covey.searchers.prepare.problem import build_problem
+from covey.searchers.prepare.building import build_problem
 from covey.searchers.runtime.budget import Budget
 from covey.searchers.runtime.workers import Workers
 from covey.searchers.search.storage import SearchStorage
