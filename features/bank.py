@@ -42,7 +42,7 @@ _Keyed: TypeAlias = tuple[tuple[str, str], _Item]
 class Feature:
     """A column of the bank. `source` is the family's own name for what it yielded.
 
-    `inputs` are the columns that a new row's value depends on; None stands for all of them.
+    `inputs` are the columns that it is made from, in training or later; None stands for all.
     Values are divided by `unit`, where single precision could not hold them otherwise.
     """
 

@@ -73,7 +73,7 @@ class Dataset(Table):
         rows: The number of rows. `frame` cannot give it when no column is usable.
         pairs: Text columns that the user asked to compare.
         clock: The column that orders validation. Where there is one, rows are predicted from
-            earlier rows, so that no absolute time may be a feature.
+            earlier rows, and it is the one absolute time among the features.
 
     >>> frame = pl.DataFrame({"age": [31.0, 58.0], "city": ["Oslo", "Lima"]})
     >>> data = Dataset(frame, {"age": "number", "city": "category"}, rows=2)

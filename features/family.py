@@ -29,7 +29,7 @@ class Column:
     """One feature: a value for every row, NaN where it is missing.
 
     Attributes:
-        inputs: The columns that a new row's value depends on, with an event table's written as
+        inputs: The columns that it is made from, in training or later, with an event table's as
             `bids.ip`. None stands for all of them.
 
     >>> Column("area", "Width times depth", [6.0, 20.0], inputs=["width", "depth"]).inputs

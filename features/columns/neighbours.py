@@ -51,9 +51,8 @@ def neighbours(data: Dataset, memory: Memory) -> Iterator[Column | Evidence]:
         averaged = memory.learn(("averaged", *place.names), _averaged, data, memory, rows)
         for name, values in averaged.items():
             description = f"Mean {name} of the {count} training rows nearest to ({place.name})"
-            yield Column(
-                f"nearby({name}; {place.name})", description, _means(values[nearest]), place.names
-            )
+            means, inputs = _means(values[nearest]), [name, *place.names]
+            yield Column(f"nearby({name}; {place.name})", description, means, inputs)
 
 
 def similar_rows(data: Dataset, memory: Memory) -> Iterator[Evidence]:

@@ -23,7 +23,8 @@ class Assessment:
 
     Attributes:
         interval: 95% for the sampling of the rows; it does not cover a different search.
-        baselines: The scores of a forest on the whole bank, and of the best single subset.
+        baselines: The scores of a forest on the whole bank, of the best single subset, and of
+            the stack without the search.
         learners: The score of each learner's best few subset models.
         by_members: The score as members are added, one from each fold at a time.
         threshold: The probability from which a new row is labelled positive.

@@ -40,7 +40,7 @@ Time = Annotated[str | None, Option(metavar="30s|5m|2h", help="Time for the whol
 Evaluations = Annotated[int | None, Option(metavar="N", min=1, help="Subsets to score.")]
 Seed = Annotated[int | None, Option(metavar="N", min=0, help="The seed of every random choice.")]
 Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Cores to use. Default: all.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
 Storage = Annotated[
     str | None, Option(metavar="URL", help="The search's database. Default: $COVEY_STORAGE.")
 ]

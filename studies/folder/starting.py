@@ -17,7 +17,7 @@ from ...features.snapshots.scoring import allowed_lags
 from ...features.tables.layout import Layout, NewRows
 from ...features.tables.linking import name_tables
 from ...features.tables.loading import Training, load_training
-from ...features.tables.reading import parquet_parts
+from ...features.tables.reading import is_path, parquet_parts
 from ...searchers.columns.menu import read_menu, trace_origins
 from ...searchers.model.model import Model
 from ..config import plugins
@@ -146,6 +146,8 @@ def refitted(
         return with_events(file, events)
     if train is None:
         raise InputError("Give the new training table, with --train.")
+    if not is_path(train) or not (test is None or is_path(test)):
+        raise InputError("A refit reads its tables from files. Save them, and pass their paths.")
     if data.test and not Path(data.test).exists():
         file = file.without("data", "test")
     if model.task == "binary" and data.positive is None:

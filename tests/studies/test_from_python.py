@@ -58,6 +58,8 @@ def test_a_model_with_no_estimate_warns_once_from_a_fit_and_from_each_run(tmp_pa
         lambda: Study.open(folder).refit(tmp_path / "train.csv", tmp_path / "again"),
     ):
         assert warned_by(run).count(warned[-1]) == 1
+    with pytest.raises(InputError, match="from files"):
+        Study.open(folder).refit(table, tmp_path / "framed")
     folds = Study.open(folder).export(oof=True)["fold"]
     assert folds.to_list() == [None if fold < 0 else fold for fold in model.folds_]
     assert folds[0] is None and folds[-1] == 2

@@ -223,3 +223,13 @@ def test_a_search_with_no_time_left_still_finds_the_useful_columns():
     found = selector(columns=3, evaluations=None, time=0.001).fit(*clinic(noise=30))
     assert "hb" in found.columns_
     assert {"mri", "xray"} & set(found.columns_)
+
+
+def test_no_nearby_mean_is_taken_of_a_column_that_was_not_chosen():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(size=(120, 3)), columns=["lat", "lon", "tax"])
+    X["tax"] += 3 * X["lat"]
+    y = X["tax"] + np.random.default_rng(1).normal(size=120)
+    for columns in (2, 3):
+        select = {"columns": columns, "require": ["lat", "lon"]}
+        names = estimator("regression", select=select).fit(X, y).model_.bank.names
+        assert ("nearby(tax; lat, lon)" in names) == (columns == 3)
