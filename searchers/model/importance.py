@@ -1,6 +1,7 @@
 """Shuffle importance: how far predictions move when one feature's values change rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -69,13 +70,15 @@ def summary_sources(
     """Share the summary among the features it reads, by how far shuffling each moves it."""
     read = np.unique(np.concatenate([model.columns for model in stack.models]))
     traced = np.sort(read[np.argsort(-ranking[read], kind="stable")[:TRACED]])
-    features, shares = np.full(len(ranking), -1), np.zeros(len(ranking))
-    features[traced] = traced
+    # Each shuffle copies the table, so the stack is pointed at one of only the columns it reads.
+    models = [replace(one, columns=np.searchsorted(read, one.columns)) for one in stack.models]
+    narrow, table = replace(stack, models=models), matrix[:, read]
     effects = shuffle_effects(
-        lambda rows: stack.margins(np.take_along_axis(matrix, rows, 0), learners),
-        len(matrix),
-        features,
+        lambda rows: narrow.margins(np.take_along_axis(table, rows, 0), learners),
+        len(table),
+        np.where(np.isin(read, traced), read, -1),
     )
+    shares = np.zeros(len(ranking))
     shares[traced] = np.square(effects).mean(axis=(1, 2))
     shares[read] += 1e-6 * (shares.sum() or 1) * ranking[read]
     return np.asarray(shares / shares.sum())

@@ -9,7 +9,7 @@ from ...features._utils.arrays import Array, some_of
 from ...features.cv.groups import fingerprints
 from ...features.tables.loading import Training
 
-DIGESTED_ROWS = 200
+DIGESTED_ROWS, DIGESTED_COLUMNS = 200, 500
 
 
 def identities(training: Training) -> Array:
@@ -27,7 +27,9 @@ def column_digests(training: Training) -> list[int]:
     data, digests = training.data, []
     rows = some_of(data.rows, DIGESTED_ROWS)
     ids = [] if training.ids is None else [training.ids]
-    for column in (*ids, *data.frame, *(events.row_keys for events in data.events)):
+    # A hash of their names picks the same columns of a wide table, in whatever order they come.
+    columns = sorted(data.frame, key=lambda one: zlib.crc32(one.name.encode()))[:DIGESTED_COLUMNS]
+    for column in (*ids, *columns, *(events.row_keys for events in data.events)):
         cells = column.gather(rows)
         numbers = cells.cast(pl.Float64, strict=False).to_numpy()
         counts_rows = np.isfinite(numbers).all() and not np.ptp(numbers - rows)

@@ -122,8 +122,8 @@ class Budget:
         }
         if stacked and budget.timed:
             # However late it is, every member must be validated and fitted.
-            for stage, least in ("selecting", 0.5), ("fitting", 0.3):
-                short = min(least * members * candidate, 2 * allowed[stage]) - allowed[stage]
+            for stage, least in ("selecting", 0.8), ("fitting", 0.5):
+                short = min(least * members * candidate, 2.5 * allowed[stage]) - allowed[stage]
                 allowed[stage] += max(short, 0)
                 allowed["preparing"] -= max(short, 0)
         return replace(budget, work=work, allowed=allowed)
