@@ -104,11 +104,7 @@ def clean_number(data: Dataset, memory: Memory, name: str) -> Floats:
     """One of those, not to be changed. It is kept for new rows, which come a chunk at a time."""
 
     def clean() -> Floats:
-        values = data[name].to_numpy().astype(np.float64)
-        values[np.abs(values) > HUGE] = np.nan
-        if (stand_in := sentinels(data, memory).get(name)) is not None:
-            values[values == stand_in] = np.nan
-        return values
+        return np.asarray(clean_numbers(data, memory, [name])[0])
 
     return clean() if memory.training else data.shared(("clean", name), clean)
 
