@@ -1,7 +1,7 @@
 """The training events, which give new rows their own past and the other entities as context."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -80,12 +80,7 @@ class History:
         return _with_context(given, *self.tables[number])
 
     def _as_histories(self, layout: Layout, rows: NewRows) -> NewRows:
-        events = [
-            self._own_events(layout, number, table) if layout.reads(link) else table
-            for number, (link, table) in enumerate(
-                zip(layout.events, rows.data.events, strict=True)
-            )
-        ]
+        events = _completed(layout, rows, self._own_events)
         notices = [
             Notice(
                 f"No key of {table.name} matches these rows in the training events, so they are "
@@ -98,13 +93,18 @@ class History:
         return NewRows(replace(rows.data, events=events), rows.ids, rows.notices + notices)
 
     def _as_context(self, layout: Layout, rows: NewRows) -> NewRows:
-        events = [
-            self._given_events(layout, number, table) if layout.reads(link) else table
-            for number, (link, table) in enumerate(
-                zip(layout.events, rows.data.events, strict=True)
-            )
-        ]
+        events = _completed(layout, rows, self._given_events)
         return rows._replace(data=replace(rows.data, events=events))
+
+
+def _completed(
+    layout: Layout, rows: NewRows, complete: Callable[[Layout, int, Events], Events]
+) -> list[Events]:
+    """The rows' event tables, with `complete` applied to those that the model reads."""
+    pairs = enumerate(zip(layout.events, rows.data.events, strict=True))
+    return [
+        complete(layout, n, table) if layout.reads(link) else table for n, (link, table) in pairs
+    ]
 
 
 class _Index:
